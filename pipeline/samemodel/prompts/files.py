@@ -1,0 +1,45 @@
+"""Prompts from a user's own file."""
+
+from pathlib import Path
+
+from samemodel.errors import UserError
+from samemodel.prompts.rows import CHAT_COLUMNS, Row, column_key
+from samemodel.prompts.tables import read_table
+
+# Where a file has several of these, the first wins: Alpaca's `text`, for one, includes the response.
+PROMPT_COLUMNS = (
+    "prompt",
+    "question",
+    "instruction",
+    "instruct_prompt",
+    "problem",
+    "query",
+    "prompts",
+    "questions",
+    "instructions",
+    "user_prompt",
+    "prompt_text",
+    *CHAT_COLUMNS,
+    "input",
+    "text",
+    "sentence",
+)
+
+
+def read_prompts(path: Path, column: str | None = None) -> list[str]:
+    """The stripped prompts of a file, in its order. A row that lacks only its prompt gives ""."""
+    names = (column_key(column),) if column else PROMPT_COLUMNS
+    table = read_table(path, names)
+    found = table.require(names)
+    prompts = [row.exchange(found)[0].strip() if column else prompt_of(row, found) for row in table.rows]
+    if not any(prompts):
+        raise UserError(f"{path} has no prompts: {found!r} is empty in every row. Is it the right column?")
+    return prompts
+
+
+def prompt_of(row: Row, column: str) -> str:
+    """A row's prompt. An instruction is followed by what it acts on: Alpaca's `input`, Dolly's `context`."""
+    prompt = row.exchange(column)[0].strip()
+    if prompt and column == "instruction":
+        return f"{prompt}\n\n{row.text('input').strip() or row.text('context').strip()}".strip()
+    return prompt

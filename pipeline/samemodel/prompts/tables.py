@@ -1,0 +1,135 @@
+"""One reader for every file of rows. Nothing is converted: `NA` and `007` stay text."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from samemodel.errors import UserError
+from samemodel.prompts.delimited import read_delimited
+from samemodel.prompts.rows import CHAT_COLUMNS, Row, column_key, listed
+from samemodel.prompts.text import check_file, check_size, read_text
+
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's rows that are not blank, and the `column_key` of each of its columns."""
+
+    path: Path
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]
+
+    def find(self, names: Sequence[str]) -> str | None:
+        """The first of `names` that is a column."""
+        return next((name for name in names if name in self.columns), None)
+
+    def require(self, names: Sequence[str]) -> str:
+        if column := self.find(names):
+            return column
+        raise UserError(
+            f"{self.path} has no column named {listed(names)}. It has {listed(self.columns)}: rename one."
+        )
+
+
+def read_table(path: Path, wanted: Sequence[str]) -> Table:
+    """Read a file in the format that its suffix names.
+
+    `wanted` lists the columns that the caller can use, as `column_key` spells them. They tell a header from
+    the title above it, and values with no column name, such as the lines of a text file, go in the first.
+    """
+    reader = _READERS.get(path.suffix.lower())
+    if reader is None:
+        check_file(path)
+        raise UserError(f"Cannot tell the format of {path}. Save it as one of {', '.join(_READERS)}.")
+    rows = tuple(row for row in reader(path, wanted) if not all(map(_is_blank, row.cells.values())))
+    if not rows:
+        raise UserError(f"{path} has no rows.")
+    return Table(path, tuple(dict.fromkeys(key for row in rows for key in row.cells)), rows)
+
+
+def _is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def _row(place: str, value: object, wanted: Sequence[str]) -> Row:
+    if not isinstance(value, Mapping):
+        return Row(place, {wanted[0]: value})
+    keys = [column_key(name) for name in value]
+    row = Row(place, dict(zip(keys, value.values(), strict=True)))
+    if len(row.cells) < len(keys) and (twice := [key for key in wanted if keys.count(key) > 1]):
+        raise row.error(f"two columns are named {twice[0]!r}. Rename one.")
+    return row
+
+
+def _read_lines(path: Path, wanted: Sequence[str]) -> list[Row]:
+    lines = enumerate(read_text(path).split("\n"), start=1)
+    return [_row(f"{path}, line {number}", line, wanted) for number, line in lines]
+
+
+def _read_json(path: Path, wanted: Sequence[str]) -> list[Row]:
+    """JSON and JSONL alike, since each is often saved under the other's suffix."""
+    values = list(_json_values(path))
+    if len(values) == 1 and (items := _list_of_rows(values[0][1], wanted)) is not None:
+        return [_row(f"{path}, row {number}", item, wanted) for number, item in enumerate(items, start=1)]
+    return [_row(f"{path}, line {line}", value, wanted) for line, value in values]
+
+
+def _json_values(path: Path) -> Iterator[tuple[int, object]]:
+    """Each top-level value, with the line that it starts on."""
+    text = read_text(path)
+    # Numbers keep their spelling. NaN is how Python writes a data frame's empty cell.
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+    line, start, end = 1, 0, 0
+    while match := _NOT_SPACE.search(text, end):
+        line += text.count("\n", start, match.start())
+        start = match.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise UserError(
+                f"{path}, line {line}: the value that starts here is not valid JSON "
+                f"({error.msg}: line {error.lineno}, column {error.colno}). Mend or remove it."
+            ) from None
+        except RecursionError:
+            raise UserError(f"{path}, line {line}: the JSON is nested too deeply to be rows.") from None
+        yield line, value
+
+
+def _list_of_rows(document: object, wanted: Sequence[str]) -> list[object] | None:
+    """The rows of `[...]` or of a wrapper such as `{"data": [...]}`; None if the document is itself a row."""
+    if isinstance(document, dict):
+        fields = {column_key(name): value for name, value in document.items()}
+        lists = [key for key, value in fields.items() if isinstance(value, list)]
+        if len(lists) != 1 or lists[0] in CHAT_COLUMNS or set(fields) & set(wanted) - set(lists):
+            return None
+        document = fields[lists[0]]
+    return document if isinstance(document, list) else None
+
+
+def _read_parquet(path: Path, wanted: Sequence[str]) -> list[Row]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    check_file(path)
+    try:
+        with pq.ParquetFile(path) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            check_size(path, sum(group.total_byte_size for group in groups))
+            records = file.read(use_threads=False).to_pylist()
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"Cannot read {path} as Parquet: {str(error).splitlines()[0]}") from None
+    return [_row(f"{path}, row {number}", record, wanted) for number, record in enumerate(records, start=1)]
+
+
+_READERS: dict[str, Callable[[Path, Sequence[str]], list[Row]]] = {
+    ".txt": _read_lines,
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".json": _read_json,
+    ".jsonl": _read_json,
+    ".ndjson": _read_json,
+    ".parquet": _read_parquet,
+}

@@ -1,0 +1,39 @@
+"""Open a user's file, or say why it cannot be read."""
+
+from pathlib import Path
+
+from samemodel.errors import UserError
+
+MAX_MEGABYTES = 256
+MAX_BYTES = MAX_MEGABYTES * 2**20
+
+
+def check_file(path: Path) -> None:
+    """Refuse a path that is not a file, or is over the size limit, without reading it."""
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name a file inside it.")
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Check the path; the working directory is {Path.cwd()}.")
+    check_size(path, path.stat().st_size)
+
+
+def check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise UserError(f"{path} holds more than the limit of {MAX_MEGABYTES} MB. Use a sample of its rows.")
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 file, without a byte-order mark and with every line ending as a line feed."""
+    not_utf8 = f"{path} is not UTF-8 text. Save it again as UTF-8 (in a spreadsheet: 'CSV UTF-8')."
+    try:
+        check_file(path)
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(not_utf8) from None
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    if "\0" in text:
+        raise UserError(not_utf8)
+    if not text.strip():
+        raise UserError(f"{path} is empty.")
+    return text
