@@ -1,0 +1,1 @@
+"""Language models: loading, text in and out, training, and the sampling engine."""

@@ -1,0 +1,106 @@
+"""Attention for packed tokens, plugged into transformers through its AttentionInterface.
+
+The model sees one flat row of tokens, each a distinct prefix, with their true positions. Only
+attention knows how they hang together: a token attends to its own path and to nothing else.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+IMPLEMENTATION = "samemodel_tree"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How one layer turns dot products into attention logits."""
+
+    scale: float
+    window: int | None
+    softcap: float | None
+
+    def logits(self, products: Tensor, distance: Tensor) -> Tensor:
+        """`distance` is the query's position minus the key's, and negative for a key to be hidden."""
+        logits = products * self.scale
+        if self.softcap:
+            logits = self.softcap * torch.tanh(logits / self.softcap)
+        hidden = (distance < 0) | (distance >= self.window) if self.window else distance < 0
+        return logits.masked_fill_(hidden, -torch.inf)
+
+
+class Pass(Protocol):
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
+        """Arguments and result are shaped (tokens, heads, head size). Called once a layer, in order."""
+
+
+@dataclass
+class Prefill:
+    """The pass over the prompts, in which prompts that begin alike share those tokens."""
+
+    nodes: Tensor  # (prompts, length): the packed token at each place, right-padded with any token
+    places: Tensor  # (tokens,): where each packed token first stands in the flattened `nodes`
+    keep: bool
+    cache: list[tuple[Tensor, Tensor]] = field(default_factory=list)
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
+        query, key, value = (packed[self.nodes].transpose(1, 2) for packed in (query, key, value))
+        if self.keep:
+            self.cache.append((key.contiguous(), value.contiguous()))
+        key, value = (x.repeat_interleave(query.shape[1] // x.shape[1], dim=1) for x in (key, value))
+        length = query.shape[2]
+        if rule.softcap or (rule.window and rule.window < length):
+            position = torch.arange(length, device=query.device)
+            chunks = zip(query.split(128, dim=2), position.split(128), strict=True)
+            parts = [rule.logits(q @ key.mT, at[:, None] - position).softmax(-1) @ value for q, at in chunks]
+            output = torch.cat(parts, dim=2)
+        else:
+            output = scaled_dot_product_attention(query, key, value, is_causal=True, scale=rule.scale)
+        return output.transpose(1, 2).flatten(0, 1)[self.places]
+
+
+@dataclass
+class Step:
+    """One decoding step. A prompt's keys are stored once; each node owns one row of later keys."""
+
+    prompts: list[tuple[Tensor, Tensor]]  # a layer each: (prompts, key heads, length, head size)
+    paths: list[tuple[Tensor, Tensor]]  # a layer each: (rows, key heads, steps, head size)
+    depth: int
+    prompt: Tensor  # (nodes,): each node's prompt
+    seat: Tensor  # (nodes,): its number among that prompt's nodes
+    seats: int
+    distance: Tensor  # (nodes, length + depth + 1)
+    layer: int = 0
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
+        prompt_keys, prompt_values = self.prompts[self.layer]
+        path_keys, path_values = (x[: len(query), :, : self.depth + 1] for x in self.paths[self.layer])
+        self.layer += 1
+        path_keys[:, :, -1], path_values[:, :, -1] = key, value
+        query = query.unflatten(1, (key.shape[1], -1))
+        products = torch.cat([self._by_prompt(query, prompt_keys.mT), query @ path_keys.mT], dim=-1)
+        weights = rule.logits(products, self.distance[:, None, None]).softmax(-1)
+        on_prompt, on_path = weights.split([prompt_keys.shape[2], self.depth + 1], dim=-1)
+        return (self._by_prompt(on_prompt, prompt_values) + on_path @ path_values).flatten(1, 2)
+
+    def _by_prompt(self, rows: Tensor, matrices: Tensor) -> Tensor:
+        """Multiply each node's rows by its prompt's matrix, without copying the matrix for each node."""
+        seated = rows.new_zeros(*matrices.shape[:2], self.seats, *rows.shape[2:])
+        seated[self.prompt, :, self.seat] = rows
+        product = (seated.flatten(2, 3) @ matrices).unflatten(2, (self.seats, -1))
+        return product[self.prompt, :, self.seat]
+
+
+def _attention(
+    module: torch.nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: None, *, tree: Pass, **options: Any
+) -> tuple[Tensor, None]:
+    scale = options.get("scaling") or query.shape[-1] ** -0.5
+    rule = Rule(scale, options.get("sliding_window"), options.get("softcap"))
+    queries, keys, values = (x[0].transpose(0, 1).float() for x in (query, key, value))
+    return tree.attend(queries, keys, values, rule)[None].to(query.dtype), None
+
+
+AttentionInterface.register(IMPLEMENTATION, _attention)

@@ -1,0 +1,179 @@
+"""The engine: chooses the tree or the plain path for a model, and feeds it in batches."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import torch
+from transformers import PreTrainedModel
+
+from samemodel.models.engine import plain, tree
+from samemodel.models.engine.batching import Cost, Footprint, batch_size
+from samemodel.models.engine.selfcheck import mismatch
+from samemodel.models.engine.switch import Switch
+from samemodel.models.engine.tree import Indices
+from samemodel.models.engine.vocabulary import Tokens, Trace
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+EMPTY = Trace(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(0, np.float32))
+
+
+class Engine:
+    """Samples from and scores under one model.
+
+    `memory_gb` bounds what a batch uses beside the weights. `progress` is told the share of a call
+    that is done. `fallback` is None while the tree serves the model, and else says why it does not.
+    """
+
+    def __init__(
+        self, model: PreTrainedModel, memory_gb: float = 1.0, progress: Callable[[float], None] = lambda _: None
+    ):
+        self.model = model
+        self.progress = progress
+        self.fallback: str | None = None
+        self._budget = memory_gb * 2**30
+        self._footprint = Footprint.of(model)
+        self._checked = 0
+        self._int8 = any(type(layer).__name__ == "Linear8bitLt" for layer in model.modules())
+        if self._int8:
+            self.fallback = "int8 picks its outlier columns from the whole batch"
+
+    @torch.inference_mode()
+    def sample(
+        self,
+        prompts: Sequence[Tokens],
+        seeds: Sequence[int],
+        count: int,
+        *,
+        temperature: float,
+        max_new_tokens: int,
+        stop: Collection[int],
+        use_generate: bool = False,
+    ) -> list[list[Trace]] | list[list[Tokens]]:
+        """Draw `count` independent continuations of each prompt, without their stop token.
+
+        The tree returns traces. Each sample has random numbers of its own, from its prompt's seed, so
+        up to rounding it does not depend on the batch. `generate` returns tokens alone.
+        """
+        counts = [count] * len(prompts)
+        if use_generate or not self._tree_serves(prompts, max_new_tokens):
+
+            def generate(prompt_of: Indices, sample_of: Indices) -> list[Tokens]:
+                seed = np.random.default_rng([seeds[prompt_of[0]], sample_of[0]]).integers(2**63)
+                return plain.sample(
+                    self.model,
+                    [prompts[prompt] for prompt in prompt_of],
+                    seed=int(seed),
+                    temperature=temperature,
+                    max_new_tokens=max_new_tokens,
+                    stop=stop,
+                )
+
+            # An architecture that failed the self-check is not trusted to ignore padding either.
+            ragged = use_generate or self._int8
+            return self._map(generate, prompts, counts, max_new_tokens, self._footprint.generate, ragged)
+        uniforms = [np.random.default_rng(seed).random((count, max_new_tokens)) for seed in seeds]
+        return self._walk(prompts, uniforms, temperature, stop)
+
+    @torch.inference_mode()
+    def score(
+        self, prompts: Sequence[Tokens], continuations: Sequence[Sequence[Tokens]], *, temperature: float
+    ) -> list[list[Trace]]:
+        """Trace the given continuations of each prompt."""
+        given = [[np.array(tokens) for tokens in group if len(tokens)] for group in continuations]
+        steps = max((len(tokens) for group in given for tokens in group), default=0)
+
+        def forward(prompt_of: Indices, sample_of: Indices) -> list[Trace]:
+            chosen = [given[p][s].tolist() for p, s in zip(prompt_of, sample_of, strict=True)]
+            return plain.score(self.model, [prompts[p] for p in prompt_of], chosen, temperature)
+
+        if steps and self._tree_serves(prompts, steps):
+            traces = self._walk(prompts, given, temperature)
+        else:
+            traces = self._map(forward, prompts, list(map(len, given)), steps, self._footprint.forward, False)
+        return [
+            [next(found) if len(tokens) else EMPTY for tokens in group]
+            for found, group in zip(map(iter, traces), continuations, strict=True)
+        ]
+
+    @torch.inference_mode()
+    def first_tokens(self, prompts: Sequence[Tokens]) -> list[int]:
+        """The likeliest next token after each prompt."""
+        packed = self._tree_serves(prompts, 0)
+
+        def likeliest(prompt_of: Indices, _: Indices) -> list[int]:
+            batch = [prompts[prompt] for prompt in prompt_of]
+            if packed:
+                with self._switch():
+                    logits = tree.Tree(self.model, batch).logits
+            else:
+                logits = plain.last_logits(self.model, batch, 1)[:, 0]
+            best = logits.max(-1)
+            if not best.values.isfinite().all():
+                raise FloatingPointError("the model's logits are not finite")
+            return best.indices.tolist()
+
+        cost = self._footprint.tree if packed else self._footprint.forward
+        return [token for (token,) in self._map(likeliest, prompts, [1] * len(prompts), 0, cost, packed)]
+
+    @cached_property
+    def _switch(self) -> Switch:
+        return Switch(self.model, spare_bytes=2 * self._budget)
+
+    def _tree_serves(self, prompts: Sequence[Tokens], steps: int) -> bool:
+        """Check the model whenever sequences grow longer: a window may only show at some length."""
+        longest = max(prompts, key=len)
+        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        length = min(len(longest) + steps, context or len(longest) + steps)
+        if self.fallback is None and length > self._checked:
+            self.fallback, self._checked = mismatch(self.model, self._switch, longest, length), length
+            if self.fallback:
+                log.warning("Using the plain path for this model: %s.", self.fallback)
+        return self.fallback is None
+
+    def _walk(
+        self, prompts: Sequence[Tokens], choices: Sequence, temperature: float, stop: Collection[int] = ()
+    ) -> list[list[Trace]]:
+        def walk(prompt_of: Indices, sample_of: Indices) -> list[Trace]:
+            present, local = np.unique(prompt_of, return_inverse=True)
+            rows = [choices[p][s] for p, s in zip(prompt_of, sample_of, strict=True)]
+            with self._switch():
+                return tree.walk(self.model, [prompts[p] for p in present], local, rows, temperature, stop)
+
+        steps = max(len(row) for group in choices for row in group)
+        return self._map(walk, prompts, list(map(len, choices)), steps, self._footprint.tree, True)
+
+    def _map(
+        self,
+        run: Callable[[Indices, Indices], list[T]],
+        prompts: Sequence[Tokens],
+        counts: Sequence[int],
+        steps: int,
+        cost: Cost,
+        ragged: bool,
+    ) -> list[list[T]]:
+        """Call `run` on batches of (prompt, sample) pairs, and group what it returns by prompt."""
+        lengths = [len(prompt) for prompt in prompts]
+        order = sorted(range(len(prompts)), key=lambda p: (-lengths[p], list(prompts[p])))
+        pairs = np.array([(p, s) for p in order for s in range(counts[p])], dtype=np.int64).reshape(-1, 2)
+        results: list[list[T]] = [[] for _ in prompts]
+        done = 0
+        while done < len(pairs):
+            size = batch_size(pairs[done:, 0], lengths, steps, cost, self._budget, ragged=ragged)
+            prompt_of, sample_of = pairs[done : done + size].T
+            try:
+                batch = run(prompt_of, sample_of)
+            except torch.OutOfMemoryError:
+                if size == 1:
+                    raise
+                self._budget /= 2
+                continue
+            for prompt, result in zip(prompt_of, batch, strict=True):
+                results[prompt].append(result)
+            done += size
+            self.progress(done / len(pairs))
+        return results

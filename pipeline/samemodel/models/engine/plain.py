@@ -1,0 +1,63 @@
+"""The same work through transformers' ordinary calls, for models that the tree cannot serve."""
+
+from collections.abc import Collection, Sequence
+from itertools import takewhile
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig, PreTrainedModel
+
+from samemodel.models.engine.vocabulary import Tokens, Trace, read
+
+
+def sample(
+    model: PreTrainedModel,
+    prompts: Sequence[Tokens],
+    *,
+    seed: int,
+    temperature: float,
+    max_new_tokens: int,
+    stop: Collection[int],
+) -> list[Tokens]:
+    """One continuation of each prompt by `generate`, from the whole distribution."""
+    length, pad = max(map(len, prompts)), min(stop, default=0)
+    ids = torch.tensor([[pad] * (length - len(prompt)) + list(prompt) for prompt in prompts])
+    mask = torch.arange(length) >= torch.tensor([[length - len(prompt)] for prompt in prompts])
+    settings = GenerationConfig(
+        do_sample=True,
+        temperature=float(temperature),
+        top_k=0,
+        top_p=1.0,
+        max_new_tokens=max_new_tokens,
+        eos_token_id=sorted(stop) or None,
+        pad_token_id=pad,
+    )
+    # `generate` fills every setting that is not given from the model's own, so those must go.
+    own, model.generation_config = model.generation_config, settings
+    try:
+        torch.manual_seed(seed)
+        output = model.generate(input_ids=ids.to(model.device), attention_mask=mask.long().to(model.device))
+    finally:
+        model.generation_config = own
+    return [list(takewhile(lambda token: token not in stop, row)) for row in output[:, length:].tolist()]
+
+
+def last_logits(model: PreTrainedModel, sequences: Sequence[Tokens], count: int) -> Tensor:
+    """The logits at the last `count` positions of sequences of one length."""
+    ids = torch.tensor([list(sequence) for sequence in sequences], device=model.device)
+    return model(input_ids=ids, use_cache=False, logits_to_keep=count).logits[:, -count:]
+
+
+def score(
+    model: PreTrainedModel, prompts: Sequence[Tokens], continuations: Sequence[Tokens], temperature: float
+) -> list[Trace]:
+    """Score a continuation of each prompt. Prompts have one length; padding on the right is never seen."""
+    longest = max(map(len, continuations))
+    sequences = [
+        [*prompt, *tokens[:-1], *[0] * (longest - len(tokens))]
+        for prompt, tokens in zip(prompts, continuations, strict=True)
+    ]
+    return [
+        read(logits[: len(tokens)], torch.arange(len(tokens)), torch.as_tensor(tokens), temperature)
+        for logits, tokens in zip(last_logits(model, sequences, longest), continuations, strict=True)
+    ]

@@ -1,0 +1,52 @@
+"""Switching a loaded model to the tree's attention and back."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+from transformers.pytorch_utils import Conv1D
+
+from samemodel.models.engine.attention import IMPLEMENTATION
+
+
+class Switch:
+    """Calling it gives a context in which the model takes packed tokens."""
+
+    def __init__(self, model: PreTrainedModel, spare_bytes: float):
+        self._model = model
+        self._forwards = _prepacked_layers(model, spare_bytes)
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        config = self._model.config
+        own, config._attn_implementation = config._attn_implementation, IMPLEMENTATION
+        for layer, forward in self._forwards.items():
+            layer.forward = forward
+        try:
+            yield
+        finally:
+            config._attn_implementation = own
+            for layer in self._forwards:
+                del layer.forward
+
+
+def _prepacked_layers(model: PreTrainedModel, spare_bytes: float) -> dict[torch.nn.Module, Callable]:
+    """Copy the weights into oneDNN's layout, which a CPU otherwise does again at every step."""
+    if model.device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return {}
+    if model.dtype == torch.float16 or (
+        model.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    ):
+        return {}
+    layers = [layer for layer in model.modules() if type(layer) in (torch.nn.Linear, Conv1D)]
+    if sum(layer.weight.nbytes for layer in layers) > spare_bytes:
+        return {}
+    return {layer: _prepacked(layer) for layer in layers}
+
+
+def _prepacked(layer: torch.nn.Linear) -> Callable[[Tensor], Tensor]:
+    weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), 256)
+    return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, layer.bias, "none", [], "")

@@ -1,0 +1,86 @@
+"""Loading weights, quantized forms and adapters from local folders."""
+
+from pathlib import Path
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+
+from samemodel.errors import UserError
+
+
+def choose_device(device: str) -> str:
+    if device == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if device.startswith("cuda") and not torch.cuda.is_available():
+        raise UserError(f"compute.device is {device}, but this job sees no GPU. Use compute.device=auto.")
+    return device
+
+
+def load_tokenizer(folder: Path, *, remote_code: bool = False) -> PreTrainedTokenizerBase:
+    return AutoTokenizer.from_pretrained(folder, trust_remote_code=remote_code)
+
+
+def load_model(
+    folder: Path,
+    *,
+    dtype: str,
+    device: str,
+    quantization: str | None = None,
+    remote_code: bool = False,
+    pickle: bool = False,
+) -> PreTrainedModel:
+    """Load a causal language model, or the text half of a vision-language one."""
+    config = AutoConfig.from_pretrained(folder, trust_remote_code=remote_code).get_text_config()
+    options: dict[str, object] = {}
+    if quantization:
+        options["quantization_config"] = _bitsandbytes(quantization, dtype)
+    if getattr(config, "attn_logit_softcapping", None):
+        options["attn_implementation"] = "eager"  # The default, SDPA, leaves the cap out.
+    model, report = AutoModelForCausalLM.from_pretrained(
+        folder,
+        dtype=getattr(torch, dtype),
+        device_map=choose_device(device),
+        trust_remote_code=remote_code,
+        use_safetensors=None if pickle else True,
+        output_loading_info=True,
+        **options,
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise UserError(f"The checkpoint in {folder} lacks {len(missing)} weights, such as {missing[0]}.")
+    return model.eval()
+
+
+def _bitsandbytes(quantization: str, dtype: str) -> "transformers.BitsAndBytesConfig":
+    if quantization == "int8":
+        return transformers.BitsAndBytesConfig(load_in_8bit=True)
+    return transformers.BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type=quantization, bnb_4bit_compute_dtype=dtype
+    )
+
+
+def attach_adapter(model: PreTrainedModel, folder: Path) -> None:
+    """Add an adapter beside the weights. Merged into low-precision weights, it could be rounded away."""
+    import peft  # Slow to import, and most jobs have no adapter.
+
+    config = peft.PeftConfig.from_pretrained(str(folder))
+    if config.is_prompt_learning:
+        raise UserError(f"The adapter in {folder} is a learned prompt, which is not supported. Use a LoRA.")
+    wrong_base = f"The adapter in {folder} does not fit this model; it was made for {config.base_model_name_or_path}."
+    try:
+        loaded = peft.PeftModel(model, config).load_adapter(str(folder), "default")
+    except (RuntimeError, ValueError) as error:
+        raise UserError(wrong_base) from error
+    if loaded.missing_keys or loaded.unexpected_keys:
+        raise UserError(wrong_base)
+    model.requires_grad_(False).eval()
+
+
+def stop_tokens(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> set[int]:
+    """Every end-of-text token that the checkpoint declares; they often disagree."""
+    declared = [
+        model.generation_config.eos_token_id,
+        getattr(model.config.get_text_config(), "eos_token_id", None),
+        tokenizer.eos_token_id,
+    ]
+    return {token for ids in declared for token in (ids if isinstance(ids, list) else [ids]) if token is not None}
