@@ -1,0 +1,100 @@
+"""What a report says, apart from how it is shown. All text here is plain: each writer escapes it."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Note:
+    """A sentence or two."""
+
+    text: str
+    warning: bool = False  # it casts doubt on the results
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    interval: str = ""
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table for people to read. All tables of one name share the files tables/NAME.md and NAME.tex."""
+
+    name: str  # that of the CSV file that it presents
+    title: str
+    caption: str
+    labels: Sequence[str]  # headings of the columns that name a row
+    columns: Sequence[str]  # headings of the columns of values
+    rows: Sequence[tuple[Sequence[str], Sequence[Cell]]]  # each row's labels and values
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    draw: Callable[[Axes], None]  # whatever it labels goes in the figure's legend
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A grid of panels, drawn only when the run is rendered."""
+
+    name: str  # of its files; see `slug`
+    title: str
+    caption: str
+    panels: Sequence[Panel]
+    xlabel: str
+    ylabel: str
+    shared_y: bool = True  # all panels have the same y axis, so only the first of a row labels it
+    aspect: float = 0.75  # a panel's height over its width
+    min_panel_width: float = 13.5  # in multiples of the font size
+
+
+@dataclass(frozen=True)
+class Section:
+    """One experiment's part of the page."""
+
+    experiment: str
+    findings: Sequence[Note]
+    figures: Sequence[Figure]
+    tables: Sequence[Table]
+
+
+@dataclass(frozen=True)
+class Content:
+    """All that a family of experiments adds to a run's report."""
+
+    sections: Sequence[Section] = ()
+    published: Sequence[Note | Table] = ()
+    left_out: Sequence[Note | Table] = ()
+    derived: dict[str, pd.DataFrame] = field(default_factory=dict)  # each is saved as tables/NAME.csv
+
+
+def slug(name: str) -> str:
+    """A user's name as part of a file name. Different names stay different, even where case is ignored."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,79}", name):
+        return name
+    words = re.findall(r"[a-z0-9_]+", name.lower()[:80])
+    return "-".join([*words, f"{zlib.crc32(name.encode()):08x}"])
+
+
+def printable(text: str) -> str:
+    """The text on one line, without characters that would steer a terminal or break a file."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def listed(items: Iterable[str]) -> str:
+    """'a, b and c'."""
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last

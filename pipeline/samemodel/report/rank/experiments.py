@@ -1,0 +1,180 @@
+"""The rank test's tables, read into experiments and their cases."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import TypeVar
+
+from samemodel.report.palette import in_order
+from samemodel.report.run import Row, Run
+from samemodel.report.tables import FLAG, INTEGER, NUMBER, TEXT, damaged
+
+HONEST = "honest"
+SWEEPS = {
+    "n": "queries, n",
+    "m": "references a prompt, m",
+    "alpha": "significance level, α",
+    "temperature": "temperature",
+    "max_new_tokens": "response length in tokens",
+}
+
+_SOURCE = dict.fromkeys(["experiment", "reference"], TEXT)
+_CASE = (
+    _SOURCE
+    | dict.fromkeys(["variant", "prompts"], TEXT)
+    | dict.fromkeys(["routing", "sweep", "rank", "dtype", "reference_id"], TEXT.or_blank)
+    | dict.fromkeys([*SWEEPS, "pool_prompts", "pool_responses"], NUMBER.or_blank)
+    | {"epoch": INTEGER.or_blank, "stand_in": FLAG.or_blank}
+)
+_ESTIMATE = {"test": TEXT, "ci_low": NUMBER.or_blank, "ci_high": NUMBER.or_blank}
+_POWER = _CASE | _ESTIMATE | {"q": NUMBER, "power": NUMBER.or_blank, "trials": INTEGER, "alpha": NUMBER}
+_AUC = _CASE | _ESTIMATE | {"auc": NUMBER.or_blank}
+_CALIBRATION = _CASE | {"ranks": INTEGER, "references_per_rank": INTEGER, "p_value": NUMBER, "passed": FLAG}
+_AUROC = _CASE | {"score": TEXT, "auroc": NUMBER}
+_LOSS = _SOURCE | {"variant": TEXT, "stand_in": FLAG, "epoch": INTEGER, "step": INTEGER, "loss": NUMBER}
+REASONS = ("empty", "filtered", "duplicate", "too_long")  # for which a prompt is left out
+_PROMPTS = (
+    _SOURCE
+    | dict.fromkeys(["read", *REASONS, "used"], INTEGER)
+    | {"prompts": TEXT, "max_tokens": INTEGER.or_blank}
+)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Who is audited, on what."""
+
+    reference: str
+    variant: str
+    stand_in: bool
+    prompts: str | None
+    routing: str | None
+    dtype: str | None
+    epoch: int | None
+
+    @classmethod
+    def of(cls, row: Row) -> "Subject":
+        return cls(**{each.name: row.get(each.name) for each in fields(cls)})
+
+
+@dataclass(eq=False)
+class Case:
+    """All that was measured on one subject at one setting."""
+
+    subject: Subject
+    sweep: str | None  # the setting in which it departs from the subject's base case
+    settings: Row
+    power: dict[str, dict[float, Estimate]] = field(default_factory=dict)  # by test, then q
+    auc: dict[str, Estimate] = field(default_factory=dict)  # by test
+    auroc: dict[str, list[float]] = field(default_factory=dict)  # by score
+    calibration: list[Row] = field(default_factory=list)
+
+    def power_at(self, q: float) -> dict[str, Estimate]:
+        return {test: self.power[test][q] for test in in_order(self.power) if q in self.power[test]}
+
+
+@dataclass
+class Experiment:
+    name: str
+    cases: list[Case] = field(default_factory=list)
+    loss: dict[Subject, list[Row]] = field(default_factory=dict)
+    prompts: list[Row] = field(default_factory=list)
+
+    @property
+    def base(self) -> list[Case]:
+        """The cases with power curves at the base setting."""
+        return [case for case in self.cases if case.power and not case.sweep]
+
+    @property
+    def by_epoch(self) -> list[list[Case]]:
+        """The base cases of each subject, through its epochs; an untrained subject has one."""
+        groups = grouped((replace(case.subject, epoch=None), case) for case in self.base)
+        return [sorted(cases, key=lambda case: case.subject.epoch or 0) for cases in groups.values()]
+
+    @property
+    def final(self) -> list[Case]:
+        """The base cases, each trained variant at its last epoch."""
+        return [cases[-1] for cases in self.by_epoch]
+
+    @property
+    def sweeps(self) -> dict[str, list[list[Case]]]:
+        """For each swept setting, each subject's cases in order of that setting. Its base case is one of them."""
+        base = {case.subject: case for case in self.base}
+        swept = grouped((case.sweep, case) for case in self.cases if case.power and case.sweep)
+        return {
+            setting: [
+                _in_order_of(setting, [*cases, base[subject]] if subject in base else cases)
+                for subject, cases in grouped((case.subject, case) for case in swept[setting]).items()
+            ]
+            for setting in SWEEPS
+            if setting in swept
+        }
+
+
+def read_experiments(run: Run) -> list[Experiment]:
+    """The run's experiments. They and their cases keep the order of the tables."""
+    experiments: dict[str, Experiment] = {}
+    cases: dict[tuple, Case] = {}
+
+    def experiment_of(row: Row) -> Experiment:
+        return experiments.setdefault(row["experiment"], Experiment(row["experiment"]))
+
+    def case_of(row: Row, table: str) -> Case:
+        sweep = row["sweep"]
+        if sweep and (sweep not in SWEEPS or row[sweep] is None):
+            raise damaged(run.path(table), f"a row sweeps {sweep!r}, which is not one of its settings")
+        key = (row["experiment"], Subject.of(row), sweep, row.get(sweep))
+        if key not in cases:
+            cases[key] = Case(key[1], sweep, row)
+            experiment_of(row).cases.append(cases[key])
+        return cases[key]
+
+    def add(estimates: dict, key: object, row: Row, table: str) -> None:
+        numbers = row[table], row["ci_low"], row["ci_high"]
+        where = f"{row['experiment']!r}, {row['variant']!r}, {row['test']!r}"
+        if not all(number is not None and 0 <= number <= 1 for number in numbers):
+            raise damaged(run.path(table), f"a value or interval of {where} is blank or outside 0 to 1")
+        if key in estimates:
+            raise damaged(run.path(table), f"it repeats a row of {where}")
+        estimates[key] = Estimate(*numbers)
+
+    for row in run.rows("power", _POWER):
+        if row["power"] is not None:
+            add(case_of(row, "power").power.setdefault(row["test"], {}), row["q"], row, "power")
+    for row in run.rows("auc", _AUC):
+        if row["auc"] is not None:
+            add(case_of(row, "auc").auc, row["test"], row, "auc")
+    for row in run.rows("calibration", _CALIBRATION):
+        case_of(row, "calibration").calibration.append(row)
+    for row in run.rows("auroc", _AUROC):
+        case_of(row, "auroc").auroc.setdefault(row["score"], []).append(row["auroc"])
+    for row in run.rows("training_loss", _LOSS):
+        experiment_of(row).loss.setdefault(replace(Subject.of(row), epoch=None), []).append(row)
+    for row in run.rows("prompts", _PROMPTS):
+        experiment_of(row).prompts.append(row)
+    if not run.path("power").exists() and any(case.auc for case in cases.values()):
+        raise damaged(run.path("auc"), "it has no power.csv beside it")
+    return list(experiments.values())
+
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+def grouped(pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return dict(groups)
+
+
+def _in_order_of(setting: str, cases: Sequence[Case]) -> list[Case]:
+    by_value = {case.settings[setting]: case for case in cases if case.settings[setting] is not None}
+    return [by_value[value] for value in sorted(by_value)]

@@ -1,0 +1,40 @@
+"""What the terminal shows at the end of a run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from samemodel.report.content import Cell, Note, Table, printable
+from samemodel.report.families import FAMILIES
+from samemodel.report.run import Run
+
+
+def summary(run_dir: Path, experiments: Sequence[str]) -> RenderableType:
+    """The experiments' headline tables, their calibration, and the prompts that were left out."""
+    run = Run(run_dir, experiments)
+    blocks = [block for family in FAMILIES for block in family.summary(run)]
+    return Group(*(_note(block) if isinstance(block, Note) else _table(block) for block in blocks))
+
+
+def _note(note: Note) -> Text:
+    return Text(printable(note.text), style="bold red" if note.warning else "")
+
+
+def _table(table: Table) -> Group:
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for heading in (*table.labels, *table.columns):
+        grid.add_column(Text(printable(heading)), overflow="fold")
+    for labels, cells in table.rows:
+        grid.add_row(*(Text(printable(label)) for label in labels), *map(_cell, cells))
+    title, caption = Text(printable(table.title), style="bold"), Text(printable(table.caption), style="dim")
+    return Group(Text(), title, grid, caption)
+
+
+def _cell(cell: Cell) -> Text:
+    # Without its inner space, an interval moves to the next line whole when the terminal is narrow.
+    interval = f" {cell.interval.replace(' ', '')}" if cell.interval else ""
+    return Text.assemble((printable(cell.text), "bold" if cell.strong else ""), (interval, "dim"))
