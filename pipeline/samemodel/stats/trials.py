@@ -1,0 +1,90 @@
+"""Draws of Monte Carlo trials from a pool: prompts, responses and routing, a batch of trials at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from samemodel.stats.checks import Scores
+from samemodel.stats.pool import Design, Pool
+from samemodel.stats.routing import thresholds
+
+Indices = NDArray[np.intp]
+
+# The extra trials that measure how far a result would move with another pool: see intervals.py.
+RESAMPLED_POOLS = 32
+TRIALS_PER_RESAMPLED_POOL = 16
+
+BATCH_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some trials' draws, as indices into the pool."""
+
+    prompts: Indices  # (trials, prompts)
+    references: Indices  # (trials, prompts, m)
+    honest: Indices  # (trials, prompts, repeats): reference responses that are not among `references`
+    substitutes: Indices  # (trials, prompts, repeats): target responses
+    substituted: NDArray[np.bool_]  # (q, trials, prompts, repeats)
+    rng: Generator  # for the test's own randomness
+
+    def scores(self, pool: Pool) -> tuple[Scores, Scores, Scores]:
+        """The scores of the references, the honest responses and the substitutes."""
+        prompts = self.prompts[..., None]
+        return (
+            pool.reference_scores[prompts, self.references],
+            pool.reference_scores[prompts, self.honest],
+            pool.target_scores[prompts, self.substitutes],
+        )
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The design's trials on the pool, followed by the trials on resampled pools."""
+
+    pool: Pool
+    design: Design
+    seed: int
+
+    def batches(self, repeats: int = 1, cells_per_trial: int = 0) -> Iterator[Batch]:
+        """Spend n queries a trial, `repeats` on each prompt. Tests that ask alike get the same draws.
+
+        A test that needs more memory than the draws do says so in `cells_per_trial`, and gets smaller batches.
+        """
+        pool, design, rng = self.pool, self.design, np.random.default_rng(self.seed)
+        (size, references), responses = pool.reference_scores.shape, pool.target_scores.shape[1]
+        asked = design.n // repeats
+        if not 1 <= asked <= size or design.m + repeats > references or repeats > responses:
+            raise ValueError(
+                f"A trial needs {asked} prompts, each with {design.m + repeats} references and {repeats} "
+                f"responses. The pool has {size}, with {references} and {responses}."
+            )
+        chosen = _draw_prompts(size, asked, design.trials, rng)
+        step = max(1, BATCH_CELLS // max(asked * max(references, responses), cells_per_trial))
+        for start in range(0, len(chosen), step):
+            prompts = chosen[start : start + step]
+            order = shuffled_indices((*prompts.shape, references), rng)
+            routed = thresholds(design.routing, pool.prompt_lengths, prompts, repeats, rng)
+            yield Batch(
+                prompts=prompts,
+                references=order[..., : design.m],
+                honest=order[..., -repeats:],
+                substitutes=shuffled_indices((*prompts.shape, responses), rng)[..., :repeats],
+                substituted=np.greater.outer(design.q, routed),
+                rng=rng.spawn(1)[0],
+            )
+
+
+def shuffled_indices(shape: tuple[int, ...], rng: Generator) -> Indices:
+    """Independent permutations along the last axis. Any slice of one is a draw without replacement."""
+    return rng.permuted(np.broadcast_to(np.arange(shape[-1]), shape), axis=-1)
+
+
+def _draw_prompts(size: int, asked: int, trials: int, rng: Generator) -> Indices:
+    sources = [np.arange(size)] * trials
+    for _ in range(RESAMPLED_POOLS):
+        sources += [rng.integers(size, size=size)] * TRIALS_PER_RESAMPLED_POOL
+    return np.array([rng.choice(source, asked, replace=False) for source in sources])
