@@ -1,0 +1,1 @@
+"""The provenance trials: first tokens in, tables out. No model is loaded."""

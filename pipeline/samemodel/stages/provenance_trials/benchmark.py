@@ -1,0 +1,34 @@
+"""A benchmark's models by name, with their first tokens."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from samemodel.specs.provenance import Child
+from samemodel.stats.provenance.outcomes import UNLISTED
+from samemodel.stats.provenance.tester import NO_PARENT
+from samemodel.stats.provenance.tokens import Indices, encode
+from samemodel.stats.provenance.trials import Pool
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    pool: Pool
+    known: Sequence[str]  # the parents, then the controls
+    children: Sequence[Child]
+    truth: Indices
+
+    @classmethod
+    def of(
+        cls,
+        tokens: Mapping[str, Iterable[Hashable]],
+        parents: Sequence[str],
+        controls: Sequence[str],
+        children: Sequence[Child],
+    ) -> "Benchmark":
+        known = list(dict.fromkeys([*parents, *controls]))
+        codes = encode(tokens[name] for name in [*known, *(child.name for child in children)])
+        answers = {None: NO_PARENT} | {name: index for index, name in enumerate(parents)}
+        truth = np.array([answers.get(child.parent, UNLISTED) for child in children])
+        return cls(Pool(codes[len(known) :], codes[: len(known)], len(parents)), known, children, truth)

@@ -1,0 +1,105 @@
+"""Algorithms 1 and 2: is the most similar model a candidate, and more similar than every other?"""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special, stats
+
+from samemodel.stats.provenance.tokens import Indices, count_hits, encode
+
+NO_PARENT = -1
+SMALL_CELL = 5  # the authors' code turns to Fisher's exact test where a cell is under this
+
+Tokens = Collection[Hashable]
+
+
+@dataclass(frozen=True)
+class ProvenanceResult:
+    """The outcome of `provenance_test`."""
+
+    statistic: float  # the highest similarity
+    pvalue: float  # the smallest alpha that names a parent; 1 if a control or a tie comes first
+    parent: str | None
+    similarity: dict[str, float]  # every candidate and control, most similar first
+
+
+def provenance_test(
+    child: Tokens,
+    parents: Mapping[str, Tokens],
+    controls: Mapping[str, Tokens] | None = None,
+    *,
+    alpha: float = 0.05,
+) -> ProvenanceResult:
+    """Test which of `parents`, if any, `child` was derived from.
+
+    Each model is given as its first token after each of the same T prompts. A model's similarity is
+    the share of prompts on which it agrees with the child. The most similar model is named if it is in
+    `parents` and beats every other model under Holm's correction. This is Algorithm 1 of arXiv:2502.00706;
+    with one parent it is Algorithm 2, with the added condition that the parent is the most similar.
+
+    A model in both mappings counts once, as a parent. A tie for the best names nobody, and nor does a
+    lone parent, which has nothing to beat. A finding means "clearly the most similar of those listed":
+    shared training data can cause that too.
+
+    >>> child = list("abcdefgh" * 10)
+    >>> provenance_test(child, {"near": list("abcdefxx" * 10), "far": list("abxxxxxx" * 10)}).parent
+    'near'
+    """
+    known = _known_models(child, parents, controls or {})
+    if not 0 < alpha < 1:
+        raise ValueError(f"alpha must lie between 0 and 1, not {alpha}.")
+    codes, names, size = encode([child, *known.values()]), list(known), len(child)
+    hits = count_hits(codes[:1], codes[1:], [size])[0, 0]
+    best, pvalue = best_model(hits, size, np.array([name in parents for name in names]))
+    return ProvenanceResult(
+        statistic=float(hits[best] / size),
+        pvalue=float(pvalue),
+        parent=names[best] if pvalue <= alpha else None,
+        similarity={names[index]: float(hits[index] / size) for index in np.argsort(-hits, kind="stable")},
+    )
+
+
+def best_model(hits: NDArray, size: int, candidate: NDArray[np.bool_]) -> tuple[Indices, NDArray]:
+    """The most similar model along the last axis, and the p-value of naming it."""
+    best = hits.argmax(-1)
+    ranked = np.sort(hits, -1)
+    if hits.shape[-1] == 1:
+        return best, np.ones(best.shape)
+    # Two-sided p-values pay for the winner having been picked from the same data.
+    pvalues = np.sort(compare_hits(ranked[..., -1:], ranked[..., :-1], size), -1)
+    # Holm rejects all m hypotheses just when every p(k) <= alpha / (m - k + 1).
+    holm = (pvalues * np.arange(pvalues.shape[-1], 0, -1)).max(-1)
+    return best, np.where(candidate[best], np.minimum(holm, 1), 1.0)
+
+
+def compare_hits(more: ArrayLike, fewer: ArrayLike, size: int) -> NDArray:
+    """Two-sided p-value that two models' hits out of `size` differ: a pooled z-test, or Fisher's."""
+    more, fewer = np.broadcast_arrays(more, fewer)
+    total = more + fewer
+    with np.errstate(invalid="ignore"):  # 0 / 0 happens only in small cells, which are replaced below
+        pvalues = 2 * special.ndtr((fewer - more) / np.sqrt(total * (1 - total / (2 * size))))
+    small = np.minimum(fewer, size - more) < SMALL_CELL
+    tables, which = np.unique(more[small] * (size + 1) + fewer[small], return_inverse=True)
+    high, low = np.divmod(tables, size + 1)
+    # Both samples have one size, so Fisher's distribution is symmetric and its two tails are equal.
+    pvalues[small] = np.minimum(2 * stats.hypergeom.cdf(low, 2 * size, high + low, size), 1)[which]
+    return pvalues
+
+
+def _known_models(
+    child: Tokens, parents: Mapping[str, Tokens], controls: Mapping[str, Tokens]
+) -> dict[str, Tokens]:
+    if not parents:
+        raise ValueError("Give at least one candidate parent.")
+    if len(child) == 0:
+        raise ValueError("The child has no tokens. Give its first token after each prompt.")
+    for name, tokens in [*parents.items(), *controls.items()]:
+        if len(tokens) != len(child):
+            raise ValueError(
+                f"{name} has {len(tokens)} tokens and the child {len(child)}: give one a prompt."
+            )
+        if name in parents and list(tokens) != list(parents[name]):
+            raise ValueError(f"{name} has different tokens as a parent and as a control. Rename one.")
+    return {**parents, **controls}

@@ -1,0 +1,83 @@
+"""The paper's experiments, as repeated draws from a pool of first tokens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from samemodel.stats.provenance.bandit import Race, race
+from samemodel.stats.provenance.selection import select_prompts
+from samemodel.stats.provenance.tester import NO_PARENT, best_model
+from samemodel.stats.provenance.tokens import Codes, Indices, count_hits
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The most similar model and its p-value, shaped (..., children)."""
+
+    best: Indices
+    pvalue: NDArray
+
+    def named(self, alpha: float) -> Indices:
+        return np.where(self.pvalue <= alpha, self.best, NO_PARENT)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Every model's first token after every prompt. The first `parents` known models are candidates.
+
+    Prompts are drawn without replacement, so that each draw is a sample like a fresh one. Repeating
+    prompts would double the pool's own noise, and with it the false findings.
+    """
+
+    children: Codes
+    known: Codes
+    parents: int
+
+    @property
+    def size(self) -> int:
+        return self.known.shape[1]
+
+    @cached_property
+    def candidate(self) -> NDArray[np.bool_]:
+        return np.arange(len(self.known)) < self.parents
+
+    def draw(self, size: int, k: int, rng: Generator) -> Indices:
+        """`size` prompts, each the best of `k`."""
+        return select_prompts(self.known, rng.choice(self.size, size * k, replace=False), k)
+
+    def hits(self, prompts: Indices, sizes: Sequence[int]) -> NDArray:
+        return count_hits(self.children.take(prompts, 1), self.known.take(prompts, 1), sizes)
+
+    def judge(self, prompts: Indices, sizes: Sequence[int]) -> Verdicts:
+        """Algorithm 1 on the first `size` of `prompts`, shaped (sizes, children)."""
+        hits = self.hits(prompts, sizes)
+        return stack([Verdicts(*best_model(h, n, self.candidate)) for h, n in zip(hits, sizes, strict=True)])
+
+    def judge_subsets(self, size: int, counts: Sequence[int], rng: Generator) -> Verdicts:
+        """Algorithm 1 with only `count` random known models, shaped (counts, children)."""
+        (hits,) = self.hits(self.draw(size, 1, rng), [size])
+        verdicts = []
+        for count in counts:
+            kept = rng.choice(len(self.known), count, replace=False)
+            best, pvalue = best_model(hits[:, kept], size, self.candidate[kept])
+            verdicts.append(Verdicts(kept[best], pvalue))
+        return stack(verdicts)
+
+    def race(self, budget: int, alpha: float, rng: Generator) -> Race:
+        """Algorithm 4. Two finalists may share the whole budget, if the pool has that many prompts."""
+        prompts = self.draw(min(self.size, budget * len(self.known) // 2 + 1), 1, rng)
+        return race(self.children.take(prompts, 1), self.known.take(prompts, 1), alpha, budget)
+
+
+def stack(verdicts: Sequence[Verdicts], axis: int = 0) -> Verdicts:
+    return Verdicts(np.stack([v.best for v in verdicts], axis), np.stack([v.pvalue for v in verdicts], axis))
+
+
+def parent_ranks(hits: NDArray, truth: Indices) -> Indices:
+    """Where each listed true parent stands among the known models, from 1. A tie counts against it."""
+    hits, truth = hits[truth >= 0], truth[truth >= 0]
+    return (hits >= np.take_along_axis(hits, truth[:, None], 1)).sum(1)
