@@ -76,7 +76,7 @@ def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
     panel_width = style.width / columns
     titles = [_wrap(panel.title, panel_width / em) for panel in figure.panels]
     title_height = 1.3 * em * max(title.count("\n") + 1 for title in titles)
-    panel_height = min(panel_width, 24 * em) * figure.aspect + title_height + em
+    panel_height = (figure.panel_height or 0.75 * min(panel_width / em, 24)) * em + title_height + em
     sheet = matplotlib.figure.Figure((style.width, rows * panel_height + 4 * em), layout="constrained")
 
     legend = {}

@@ -38,6 +38,12 @@ class Table:
     labels: Sequence[str]  # headings of the columns that name a row
     columns: Sequence[str]  # headings of the columns of values
     rows: Sequence[tuple[Sequence[str], Sequence[Cell]]]  # each row's labels and values
+    setting: str = ""  # the end of the caption, which the terminal leaves out
+    folded: bool = False  # the page shows it on request
+
+    @property
+    def full_caption(self) -> str:
+        return f"{self.caption} {self.setting}".strip()
 
 
 @dataclass(frozen=True)
@@ -57,8 +63,8 @@ class Figure:
     xlabel: str
     ylabel: str
     shared_y: bool = True  # all panels have the same y axis, so only the first of a row labels it
-    aspect: float = 0.75  # a panel's height over its width
     min_panel_width: float = 13.5  # in multiples of the font size
+    panel_height: float | None = None  # in multiples of the font size; None to follow the width
 
 
 @dataclass(frozen=True)

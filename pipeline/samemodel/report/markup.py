@@ -45,7 +45,7 @@ def _markdown_table(table: Table) -> str:
         *([*map(_markdown_text, labels), *map(_markdown_cell, cells)] for labels, cells in table.rows),
     ]
     grid = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    return f"## {_markdown_text(table.title)}\n\n{grid}\n{_markdown_text(table.caption)}\n"
+    return f"## {_markdown_text(table.title)}\n\n{grid}\n{_markdown_text(table.full_caption)}\n"
 
 
 def _markdown_cell(cell: Cell) -> str:
@@ -63,7 +63,7 @@ def _latex_table(table: Table, start: int) -> str:
         [*map(_latex_text, labels), *map(_latex_cell, cells)]
         for labels, cells in table.rows[start : start + _ROWS_A_PAGE]
     ]
-    caption = f"{table.title}, continued." if start else f"{table.title}. {table.caption}"
+    caption = f"{table.title}, continued." if start else f"{table.title}. {table.full_caption}"
     lines = [
         r"\begin{table}[htbp]",
         r"\centering\small",

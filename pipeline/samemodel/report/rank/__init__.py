@@ -1,49 +1,62 @@
 """The experiments of the rank-based uniformity test."""
 
+from collections.abc import Collection
+
 from samemodel.report.content import Content, Note, Section, Table
-from samemodel.report.rank import checks, pivots, plots
+from samemodel.report.rank import checks, matrix, pivots, plots, published, queries, scores
 from samemodel.report.rank.experiments import Experiment, read_experiments
-from samemodel.report.rank.measure import Measure
+from samemodel.report.rank.findings import findings
 from samemodel.report.run import Run
 
 
 def content(run: Run) -> Content:
     experiments = read_experiments(run)
+    models = {case.subject.reference for experiment in experiments for case in experiment.cases}
+    matches = published.matches(experiments)
     return Content(
-        sections=[_section(experiment) for experiment in experiments if experiment.cases or experiment.loss],
+        sections=[_section(each, models) for each in experiments if each.cases or each.loss],
+        published=published.blocks(experiments, matches),
         left_out=[*checks.prompt_notes(experiments), *checks.prompt_tables(experiments)],
+        derived={
+            "queries": queries.frame(experiments),
+            "scores": scores.frame(experiments),
+            "published": published.frame(matches),
+        },
     )
 
 
 def summary(run: Run) -> list[Note | Table]:
     experiments = read_experiments(run)
     blocks: list[Note | Table] = []
-    for experiment in experiments:
-        blocks += [*_headline(experiment), *checks.calibration_notes(experiment)]
+    for each in experiments:
+        blocks += [*pivots.headline_tables(each), *queries.tables(each), *scores.tables(each)]
+        blocks += checks.calibration_notes(each)
     return [*blocks, *checks.prompt_notes(experiments)]
 
 
-def _headline(experiment: Experiment) -> list[Table]:
-    if not experiment.base:
-        return []
-    if Measure.of(experiment.base).q is None:
-        return [pivots.auc_table(experiment)]
-    return [pivots.power_table(experiment, every_q=True)]
-
-
-def _section(experiment: Experiment) -> Section:
+def _section(experiment: Experiment, models: Collection[str]) -> Section:
+    notes = [
+        *findings(experiment),
+        *scores.findings(experiment),
+        *checks.calibration_notes(experiment),
+        *checks.false_alarm_notes(experiment),
+    ]
     return Section(
         experiment.name,
-        findings=[*checks.calibration_notes(experiment), *checks.false_alarm_notes(experiment)],
+        findings=sorted(notes, key=lambda note: not note.warning),
         figures=[
+            *matrix.figures(experiment, models),
             *plots.power_figures(experiment),
             *plots.epoch_figures(experiment),
             *plots.loss_figures(experiment),
             *plots.sweep_figures(experiment),
+            *scores.figures(experiment),
         ],
         tables=[
-            *_headline(experiment),
-            *(pivots.sweep_table(experiment, setting) for setting in experiment.sweeps),
+            *pivots.headline_tables(experiment),
+            *queries.tables(experiment),
+            *scores.tables(experiment),
             *checks.calibration_tables(experiment),
+            *pivots.detail_tables(experiment),
         ],
     )

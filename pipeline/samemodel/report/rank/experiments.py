@@ -19,9 +19,9 @@ SWEEPS = {
 }
 
 _SOURCE = dict.fromkeys(["experiment", "reference"], TEXT)
+_LABELS = _SOURCE | dict.fromkeys(["variant", "prompts"], TEXT)
 _CASE = (
-    _SOURCE
-    | dict.fromkeys(["variant", "prompts"], TEXT)
+    _LABELS
     | dict.fromkeys(["routing", "sweep", "rank", "dtype", "reference_id"], TEXT.or_blank)
     | dict.fromkeys([*SWEEPS, "pool_prompts", "pool_responses"], NUMBER.or_blank)
     | {"epoch": INTEGER.or_blank, "stand_in": FLAG.or_blank}
@@ -75,6 +75,16 @@ class Case:
     auc: dict[str, Estimate] = field(default_factory=dict)  # by test
     auroc: dict[str, list[float]] = field(default_factory=dict)  # by score
     calibration: list[Row] = field(default_factory=list)
+
+    @property
+    def labels(self) -> Row:
+        """The first columns of a derived table's row."""
+        return {name: self.settings[name] for name in _LABELS}
+
+    @property
+    def base_settings(self) -> Row:
+        """The last columns of a derived table's row."""
+        return {name: self.settings[name] for name in _CASE if name not in (*_LABELS, "sweep")}
 
     def power_at(self, q: float) -> dict[str, Estimate]:
         return {test: self.power[test][q] for test in in_order(self.power) if q in self.power[test]}

@@ -7,7 +7,7 @@ from samemodel.report.palette import in_order
 from samemodel.report.rank.experiments import Case, Estimate
 
 GOOD_POWER = 0.8
-_TELLING_Q = (0, 0.1, 0.25, 0.5, 1)
+_TELLING_Q = (0, 0.1, 0.25, 0.5, 1)  # as shares of the largest q
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def telling_q(values: Sequence[float]) -> list[float]:
     """Few enough of the values for the columns of a table."""
     if len(values) <= len(_TELLING_Q) + 1:
         return list(values)
-    return sorted({min(values, key=lambda q: abs(q - wanted)) for wanted in _TELLING_Q})
+    return sorted({min(values, key=lambda q: abs(q - share * values[-1])) for share in _TELLING_Q})
 
 
 def clear_winner(estimates: Mapping[str, Estimate]) -> str | None:

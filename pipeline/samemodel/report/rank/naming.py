@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from samemodel.report.content import listed
 from samemodel.report.rank.experiments import Case, Subject, grouped
 
 STAND_IN = "A stand-in is a bundled, harmless persona or training set in place of the paper's."
 _PHRASES = {
     "reference": "reference {}",
+    "dtype": "{} precision",
     "prompts": "{} prompts",
     "routing": "{} routing",
-    "dtype": "reference in {}",
     "epoch": "epoch {}",
     "n": "n = {:g}",
     "m": "m = {:g}",
@@ -74,5 +73,5 @@ def setting_of(cases: Sequence[Case], without: Sequence[str] = ()) -> str:
         first, *others = {case.settings.get(name) for case in cases}
         if not others and first not in (None, "constant") and name not in without:
             shared.append(phrase(name, first))
-    text = f"Setting: {listed(shared)}." if shared else ""
+    text = f"Setting: {', '.join(shared)}." if shared else ""
     return f"{text} {STAND_IN}".strip() if any(case.subject.stand_in for case in cases) else text

@@ -1,6 +1,7 @@
 """Power and AUC as tables for people."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from samemodel.report.content import Cell, Table
 from samemodel.report.palette import in_order, look
@@ -8,50 +9,62 @@ from samemodel.report.rank.experiments import Case, Estimate, Experiment
 from samemodel.report.rank.measure import Measure, all_q, clear_winner, telling_q
 from samemodel.report.rank.naming import Names, setting_of
 
-_READING = "Brackets hold 95% intervals; bold marks a test whose interval is above all the others'."
-_AUC = "AUC is the area under power over q, the share of queries that the variant answers."
+_READING = "Brackets hold 95% intervals; bold marks one above all the other tests'."
 
 
-def auc_table(experiment: Experiment) -> Table:
-    cases = experiment.base
+def headline_tables(experiment: Experiment) -> list[Table]:
+    """AUC; where that is blank, power at each q."""
+    with_auc = [case for case in experiment.base if case.auc]
+    without = [case for case in experiment.base if not case.auc]
+    tables = [_auc_table(experiment, with_auc)] if with_auc else []
+    return (
+        [*tables, _power_table(f"{experiment.name}: power", without, all_q(without))] if without else tables
+    )
+
+
+def detail_tables(experiment: Experiment) -> list[Table]:
+    """The numbers behind the curves."""
+    tables = [_sweep_table(experiment, setting) for setting in experiment.sweeps]
+    if cases := [case for case in experiment.base if case.auc]:
+        tables.insert(0, _power_table(f"{experiment.name}: power by q", cases, telling_q(all_q(cases))))
+    return [replace(table, folded=True) for table in tables]
+
+
+def cell(estimate: Estimate, strong: bool = False, digits: int = 2) -> Cell:
+    return Cell(
+        f"{estimate.value:.{digits}f}", f"[{estimate.low:.{digits}f}, {estimate.high:.{digits}f}]", strong
+    )
+
+
+def _auc_table(experiment: Experiment, cases: Sequence[Case]) -> Table:
     names, tests = Names(case.subject for case in cases), _tests(cases)
-    rows = [(names.cells(case.subject), _cells(Measure()(case), tests)) for case in cases]
-    caption = f"{_AUC} {_READING} {setting_of(cases)}"
-    return Table("auc", f"{experiment.name}: AUC", caption, names.columns, _headings(tests), rows)
+    rows = [(names.cells(case.subject), _cells(case.auc, tests)) for case in cases]
+    caption = f"The area under power over q, the share of queries substituted. {_READING}"
+    title = f"{experiment.name}: AUC"
+    return Table("auc", title, caption, names.columns, _headings(tests), rows, setting_of(cases))
 
 
-def power_table(experiment: Experiment, *, every_q: bool) -> Table:
-    cases = experiment.base if every_q else experiment.final
+def _power_table(title: str, cases: Sequence[Case], shown: Sequence[float]) -> Table:
     names, tests = Names(case.subject for case in cases), _tests(cases)
-    shown = all_q(cases) if every_q else telling_q(all_q(cases))
     rows = [
         ([*names.cells(case.subject), f"{q:g}"], _cells(case.power_at(q), tests))
         for case in cases
         for q in shown
         if case.power_at(q)
     ]
-    caption = (
-        "Power is the share of trials that reject, when the variant answers a share q of the queries. "
-        f"{_READING} {setting_of(cases)}"
-    )
-    return Table("power", f"{experiment.name}: power", caption, [*names.columns, "q"], _headings(tests), rows)
+    caption = f"The share of trials that reject, when a share q of the queries is substituted. {_READING}"
+    return Table("power", title, caption, [*names.columns, "q"], _headings(tests), rows, setting_of(cases))
 
 
-def sweep_table(experiment: Experiment, setting: str) -> Table:
+def _sweep_table(experiment: Experiment, setting: str) -> Table:
     cases = [case for series in experiment.sweeps[setting] for case in series]
     names, tests, measure = Names(case.subject for case in cases), _tests(cases), Measure.of(cases)
     rows = [
         ([*names.cells(case.subject), f"{case.settings[setting]:g}"], _cells(measure(case), tests))
         for case in cases
     ]
-    return Table(
-        "auc" if measure.q is None else "power",
-        f"{experiment.name}: {measure.name} by {setting}",
-        f"{_READING} {setting_of(cases)}",
-        [*names.columns, setting],
-        _headings(tests),
-        rows,
-    )
+    name, title = "auc" if measure.q is None else "power", f"{experiment.name}: {measure.name} by {setting}"
+    return Table(name, title, _READING, [*names.columns, setting], _headings(tests), rows, setting_of(cases))
 
 
 def _tests(cases: Sequence[Case]) -> list[str]:
@@ -65,9 +78,3 @@ def _headings(tests: Sequence[str]) -> list[str]:
 def _cells(estimates: Mapping[str, Estimate], tests: Sequence[str]) -> list[Cell]:
     winner = clear_winner(estimates)
     return [cell(estimates[test], test == winner) if test in estimates else Cell("–") for test in tests]
-
-
-def cell(estimate: Estimate, strong: bool = False, digits: int = 2) -> Cell:
-    return Cell(
-        f"{estimate.value:.{digits}f}", f"[{estimate.low:.{digits}f}, {estimate.high:.{digits}f}]", strong
-    )
