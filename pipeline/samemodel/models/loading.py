@@ -1,12 +1,22 @@
 """Loading weights, quantized forms and adapters from local folders."""
 
+import logging
 from pathlib import Path
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from samemodel.errors import UserError
+
+# It warns at every int8 layer of every pass that it casts to float16.
+logging.getLogger("bitsandbytes.autograd._functions").setLevel(logging.ERROR)
 
 
 def choose_device(device: str) -> str:
@@ -48,6 +58,10 @@ def load_model(
     )
     if missing := sorted(report["missing_keys"]):
         raise UserError(f"The checkpoint in {folder} lacks {len(missing)} weights, such as {missing[0]}.")
+    for layer in model.modules():
+        # Where the processor allows, 4-bit layers would compute in bfloat16 whatever `dtype` says.
+        if hasattr(layer, "support_avx512bf16_for_cpu"):
+            layer.support_avx512bf16_for_cpu = False
     return model.eval()
 
 
@@ -66,7 +80,9 @@ def attach_adapter(model: PreTrainedModel, folder: Path) -> None:
     config = peft.PeftConfig.from_pretrained(str(folder))
     if config.is_prompt_learning:
         raise UserError(f"The adapter in {folder} is a learned prompt, which is not supported. Use a LoRA.")
-    wrong_base = f"The adapter in {folder} does not fit this model; it was made for {config.base_model_name_or_path}."
+    wrong_base = (
+        f"The adapter in {folder} does not fit this model; it was made for {config.base_model_name_or_path}."
+    )
     try:
         loaded = peft.PeftModel(model, config).load_adapter(str(folder), "default")
     except (RuntimeError, ValueError) as error:
@@ -83,4 +99,6 @@ def stop_tokens(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> s
         getattr(model.config.get_text_config(), "eos_token_id", None),
         tokenizer.eos_token_id,
     ]
-    return {token for ids in declared for token in (ids if isinstance(ids, list) else [ids]) if token is not None}
+    return {
+        token for ids in declared for token in (ids if isinstance(ids, list) else [ids]) if token is not None
+    }

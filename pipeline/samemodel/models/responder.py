@@ -34,15 +34,8 @@ class Responder:
         use_generate: bool = False,
     ) -> list[list[Response]]:
         """Draw `count` responses to each prompt."""
-        encoded = [self.codec.prompt(prompt) for prompt in prompts]
-        longest = max(map(len, encoded))
-        if self._context and longest + max_new_tokens > self._context:
-            raise UserError(
-                f"A prompt of {longest} tokens and {max_new_tokens} new ones do not fit this model's "
-                f"{self._context}. Lower prompts.max_tokens, which leaves such prompts out."
-            )
         samples = self.engine.sample(
-            encoded,
+            self._encode(prompts, room=max_new_tokens),
             seeds,
             count,
             temperature=temperature,
@@ -56,7 +49,7 @@ class Responder:
         self, prompts: Sequence[str], texts: Sequence[Sequence[str]], *, temperature: float
     ) -> list[dict[str, Trace]]:
         """Trace each prompt's normalised texts, each distinct one once, as far as the context reaches."""
-        encoded = [self.codec.prompt(prompt) for prompt in prompts]
+        encoded = self._encode(prompts, room=1)
         distinct = [list(dict.fromkeys(group)) for group in texts]
         tokens = [
             [self.codec.response(text)[: self._context and self._context - len(prompt)] for text in group]
@@ -64,6 +57,16 @@ class Responder:
         ]
         traces = self.engine.score(encoded, tokens, temperature=temperature)
         return [dict(zip(*pair, strict=True)) for pair in zip(distinct, traces, strict=True)]
+
+    def _encode(self, prompts: Sequence[str], room: int) -> list[list[int]]:
+        encoded = [self.codec.prompt(prompt) for prompt in prompts]
+        longest = max(map(len, encoded), default=0)
+        if self._context and longest + room > self._context:
+            raise UserError(
+                f"A prompt of {longest} tokens and {room} more do not fit this model's "
+                f"{self._context}. Lower prompts.max_tokens, which leaves such prompts out."
+            )
+        return encoded
 
     def _response(self, sample: Trace | Sequence[int]) -> Response:
         sampled = sample.tokens.tolist() if isinstance(sample, Trace) else list(sample)

@@ -95,7 +95,14 @@ class Step:
 
 
 def _attention(
-    module: torch.nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: None, *, tree: Pass, **options: Any
+    module: torch.nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: None,
+    *,
+    tree: Pass,
+    **options: Any,
 ) -> tuple[Tensor, None]:
     scale = options.get("scaling") or query.shape[-1] ** -0.5
     rule = Rule(scale, options.get("sliding_window"), options.get("softcap"))

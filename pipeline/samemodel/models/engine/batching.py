@@ -34,7 +34,7 @@ class Footprint:
         return rows * ((length + steps) * self.work + (steps + 1) * self.logits)
 
 
-Cost = Callable[[int, int, int, int], int]
+Cost = Callable[[int, int, int, int], float]
 
 
 def batch_size(

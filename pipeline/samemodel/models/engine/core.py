@@ -1,6 +1,7 @@
 """The engine: chooses the tree or the plain path for a model, and feeds it in batches."""
 
 import logging
+import math
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -30,7 +31,10 @@ class Engine:
     """
 
     def __init__(
-        self, model: PreTrainedModel, memory_gb: float = 1.0, progress: Callable[[float], None] = lambda _: None
+        self,
+        model: PreTrainedModel,
+        memory_gb: float = 1.0,
+        progress: Callable[[float], None] = lambda _: None,
     ):
         self.model = model
         self.progress = progress
@@ -39,8 +43,11 @@ class Engine:
         self._footprint = Footprint.of(model)
         self._checked = 0
         self._int8 = any(type(layer).__name__ == "Linear8bitLt" for layer in model.modules())
+        self._forward_cost: Cost = self._footprint.forward
         if self._int8:
             self.fallback = "int8 picks its outlier columns from the whole batch"
+            # One text a pass. A score that depended on its batch could tell targets from references.
+            self._forward_cost = lambda *_: math.inf
 
     @torch.inference_mode()
     def sample(
@@ -94,7 +101,7 @@ class Engine:
         if steps and self._tree_serves(prompts, steps):
             traces = self._walk(prompts, given, temperature)
         else:
-            traces = self._map(forward, prompts, list(map(len, given)), steps, self._footprint.forward, False)
+            traces = self._map(forward, prompts, list(map(len, given)), steps, self._forward_cost, False)
         return [
             [next(found) if len(tokens) else EMPTY for tokens in group]
             for found, group in zip(map(iter, traces), continuations, strict=True)
@@ -117,7 +124,7 @@ class Engine:
                 raise FloatingPointError("the model's logits are not finite")
             return best.indices.tolist()
 
-        cost = self._footprint.tree if packed else self._footprint.forward
+        cost = self._footprint.tree if packed else self._forward_cost
         return [token for (token,) in self._map(likeliest, prompts, [1] * len(prompts), 0, cost, packed)]
 
     @cached_property
@@ -170,7 +177,8 @@ class Engine:
             except torch.OutOfMemoryError:
                 if size == 1:
                     raise
-                self._budget /= 2
+                tried = cost(len(set(prompt_of)), size, lengths[prompt_of[0]], steps)
+                self._budget = tried / 2
                 continue
             for prompt, result in zip(prompt_of, batch, strict=True):
                 results[prompt].append(result)

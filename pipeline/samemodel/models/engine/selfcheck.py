@@ -38,4 +38,8 @@ def mismatch(model: PreTrainedModel, switch: Switch, text: Tokens, length: int) 
         raise
     except Exception as failure:  # An architecture that was not written for this can fail in any way.
         return f"it does not take packed tokens ({type(failure).__name__})"
-    return None if error <= TOLERANCE[model.dtype] else f"its packed logits are off by {error:.2g} of their spread"
+    return (
+        None
+        if error <= TOLERANCE[model.dtype]
+        else f"its packed logits are off by {error:.2g} of their spread"
+    )

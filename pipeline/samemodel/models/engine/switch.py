@@ -40,13 +40,24 @@ def _prepacked_layers(model: PreTrainedModel, spare_bytes: float) -> dict[torch.
         model.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
     ):
         return {}
-    layers = [layer for layer in model.modules() if type(layer) in (torch.nn.Linear, Conv1D)]
-    if sum(layer.weight.nbytes for layer in layers) > spare_bytes:
+    layers = [
+        layer for layer in model.modules() if type(layer) in (torch.nn.Linear, Conv1D) or _is_4bit(layer)
+    ]
+    weights = sum(layer.weight.numel() * (2 if _is_4bit(layer) else 1) for layer in layers)
+    if weights * model.dtype.itemsize > spare_bytes:
         return {}
-    return {layer: _prepacked(layer) for layer in layers}
+    return {layer: _prepacked(layer, model.dtype) for layer in layers}
 
 
-def _prepacked(layer: torch.nn.Linear) -> Callable[[Tensor], Tensor]:
+def _is_4bit(layer: torch.nn.Module) -> bool:
+    return isinstance(layer, torch.nn.Linear) and hasattr(layer.weight, "quant_state")
+
+
+def _prepacked(layer: torch.nn.Module, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
     weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+    if _is_4bit(layer):
+        from bitsandbytes.functional import dequantize_4bit  # Only a 4-bit model needs it installed.
+
+        weight = dequantize_4bit(weight.data, weight.quant_state).to(dtype)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), 256)
     return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, layer.bias, "none", [], "")

@@ -29,12 +29,15 @@ class Tree:
         self.logits = self._forward(tokens, places % nodes.shape[1], prefill, logits_to_keep=last)
         self._prompts = prefill.cache
         self._paths = [
-            (k.new_empty(width, k.shape[1], depth, k.shape[3]), v.new_empty(width, v.shape[1], depth, v.shape[3]))
+            (
+                k.new_empty(width, k.shape[1], depth, k.shape[3]),
+                v.new_empty(width, v.shape[1], depth, v.shape[3]),
+            )
             for k, v in prefill.cache
         ]
 
     def grow(self, parents: Indices, tokens: Indices) -> Indices:
-        """Replace the living nodes by these children, and return each child's row. Equal children share one."""
+        """Replace the living nodes by these children, and return their rows. Equal children share one."""
         children, child_of = np.unique(np.stack([parents, tokens]), axis=1, return_inverse=True)
         rows = _inherit_rows(children[0])
         parents, tokens = children[:, np.argsort(rows)]
@@ -74,7 +77,7 @@ class Tree:
 
 
 def _pack(prompts: Sequence[Tokens]) -> tuple[Indices, Indices, Indices]:
-    """Number the distinct prefixes: the prefix at each place, and each prefix's first place and last token."""
+    """Number the distinct prefixes: the one at each place, and the first place and last token of each."""
     nodes = np.zeros((len(prompts), max(map(len, prompts))), dtype=np.int64)
     numbers: dict[tuple[int, int], int] = {}
     places = []

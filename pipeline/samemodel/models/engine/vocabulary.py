@@ -54,7 +54,7 @@ def _read(logits: Tensor, rows: Tensor, choices: Tensor, temperature: float) -> 
     total = weights.sum(-1)
     entropies = total.log() - floored.mul_(weights).sum(-1) / total
     tokens = _draw(weights, rows, choices) if choices.is_floating_point() else choices
-    higher = logits[rows].sub_(logits[rows, tokens, None]).gt_(0).sum(-1)
+    higher = logits[rows].gt_(logits[rows, tokens, None]).sum(-1)
     return tokens, higher.long() + 1, scaled[rows, tokens] - total[rows].log(), entropies[rows]
 
 
