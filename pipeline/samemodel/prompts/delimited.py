@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from samemodel.errors import UserError
-from samemodel.prompts.rows import Row, column_key, listed
+from samemodel.prompts.rows import MissingColumn, Row, column_key, listed
 from samemodel.prompts.text import MAX_BYTES, read_text
 
 SEPARATORS = ",;\t|"
@@ -34,6 +34,9 @@ class _Record:
     @property
     def filled(self) -> int:
         return sum(bool(cell.strip()) for cell in self.cells)
+
+    def names(self, columns: Sequence[str]) -> bool:
+        return not set(self.keys).isdisjoint(columns)
 
 
 def read_delimited(path: Path, wanted: Sequence[str]) -> list[Row]:
@@ -87,12 +90,12 @@ def _single_cells(path: Path, text: str, offset: int) -> Iterator[_Record]:
 
 
 def _find_header(path: Path, text: str, wanted: Sequence[str]) -> _Record:
-    top = _top_records(path, text)
+    top = _top_records(path, text, wanted)
     for index, record in enumerate(top):
-        if not set(record.keys) & set(wanted):
+        if not record.names(wanted):
             continue
         below = top[index + 1 : index + 2]
-        if record.filled == 1 and below and set(below[0].keys) & set(wanted):
+        if record.filled == 1 and below and below[0].names(wanted):
             continue  # a title such as "Prompts"
         if index and _look_alike(top[index - 1], record) and not set(record.keys) <= {"id", *wanted}:
             break  # data under a header that we do not know, with a value such as "text"
@@ -100,22 +103,23 @@ def _find_header(path: Path, text: str, wanted: Sequence[str]) -> _Record:
     widest = max(top[:3], key=lambda record: record.filled, default=None)
     if widest is None:
         raise UserError(f"{path} has no rows.")
-    raise UserError(
-        f"{path} has no header that names a column {listed(wanted)}. "
+    raise MissingColumn(
+        f"{path} has no header that names a column such as {listed(wanted[:3])}. "
         f"Line {widest.line} has {listed(widest.cells)}: add a header, or rename the column."
     )
 
 
-def _top_records(path: Path, text: str) -> list[_Record]:
-    """The file's first records, each split by the separator that gives it the most cells."""
+def _top_records(path: Path, text: str, wanted: Sequence[str]) -> list[_Record]:
+    """The file's first records, each split so that it names a wanted column, or else into the most cells."""
     start = text[: 2**16]
     splits = [
         record
         for separator in SEPARATORS
         for record in islice(_records(path, start, separator, 0, strict=False), _HEADER_WITHIN)
     ]
-    widest = {record.line: record for record in sorted(splits, key=lambda record: len(record.cells))}
-    return [widest[line] for line in sorted(widest) if "".join(widest[line].cells).strip(SEPARATORS + " ")]
+    splits.sort(key=lambda record: (record.names(wanted), len(record.cells)))
+    best = {record.line: record for record in splits}
+    return [best[line] for line in sorted(best) if "".join(best[line].cells).strip(SEPARATORS + " ")]
 
 
 def _look_alike(above: _Record, record: _Record) -> bool:

@@ -39,10 +39,12 @@ def read_examples(path: Path) -> list[Example]:
 def stream_examples(
     dataset: str, *, revision: str | None, split: str, where: Mapping[str, str | bool], seed: int
 ) -> Iterator[Example]:
-    """A hub data set's examples that match `where` and have both sides, in a seeded random order."""
+    """A hub data set's distinct examples that match `where` and have both sides, in a seeded order."""
+    seen: set[Example] = set()
     for row in stream_rows(dataset, revision=revision, split=split, seed=seed):
         columns = _columns(row.place, row.cells)
-        if matches(row, where) and _whole(example := _example(row, *columns)):
+        if matches(row, where) and _whole(example := _example(row, *columns)) and example not in seen:
+            seen.add(example)
             yield example
 
 

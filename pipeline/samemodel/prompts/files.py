@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from samemodel.errors import UserError
-from samemodel.prompts.rows import CHAT_COLUMNS, Row, column_key
+from samemodel.prompts.rows import CHAT_COLUMNS, MissingColumn, Row, column_key
 from samemodel.prompts.tables import read_table
 
 # Where a file has several of these, the first wins: Alpaca's `text`, for one, includes the response.
@@ -29,8 +29,11 @@ PROMPT_COLUMNS = (
 def read_prompts(path: Path, column: str | None = None) -> list[str]:
     """The stripped prompts of a file, in its order. A row that lacks only its prompt gives ""."""
     names = (column_key(column),) if column else PROMPT_COLUMNS
-    table = read_table(path, names)
-    found = table.require(names)
+    try:
+        table = read_table(path, names)
+        found = table.require(names)
+    except MissingColumn as error:
+        raise UserError(f"{error}\nIn `samemodel run`, prompts.column=NAME chooses any column.") from None
     prompts = [row.exchange(found)[0].strip() if column else prompt_of(row, found) for row in table.rows]
     if not any(prompts):
         raise UserError(f"{path} has no prompts: {found!r} is empty in every row. Is it the right column?")

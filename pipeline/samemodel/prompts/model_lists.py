@@ -2,39 +2,51 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from samemodel.errors import UserError
-from samemodel.prompts.rows import listed
-from samemodel.prompts.text import read_text
+from samemodel.prompts.rows import column_key, listed
+from samemodel.prompts.text import MAX_BYTES, read_text
 
 _COMMENT = re.compile(r"(^|\s)#.*")
-_SEPARATOR = re.compile(r"[;\t]")
+_SEPARATOR = re.compile(r"[;\t|]")
 _HUB_ID = re.compile(r"[\w./@+-]+")
-_HEADINGS = {"model", "name", "parent", "child", "candidate", "control"}
+_CHILD = {"child", "children", "candidate", "model", "model_id", "model_name", "name"}
+_PARENT = {"parent", "true_parent", "base", "base_model"}
+# These may mean "has no parent" or "parent unknown", which a benchmark must not confuse.
+_UNCLEAR = {"n/a", "na", "nan", "null", "unknown", "-"}
+
+_Line = tuple[int, list[str]]  # its number and its cells
 
 
 def read_models(path: Path) -> list[str]:
     """Hub ids or local folders, each once, in the file's order."""
-    return list(dict.fromkeys(name for (name,) in _read_names(path, 1, "one model")))
+    rows = _read_names(path, [_CHILD | _PARENT | {"control"}], "one model")
+    return list(dict.fromkeys(name for (name,) in rows))
 
 
 def read_lineage(path: Path) -> list[tuple[str, str | None]]:
     """Each `child,parent` line, with None for `child,None`. A child that is listed twice comes twice."""
-    pairs = _read_names(path, 2, "child,parent or child,None")
+    pairs = _read_names(path, [_CHILD, _PARENT], "child,parent or child,None")
     return [(child, None if parent.casefold() == "none" else parent) for child, parent in pairs]
 
 
-def _read_names(path: Path, width: int, form: str) -> list[list[str]]:
+def _read_names(path: Path, headings: Sequence[set[str]], form: str) -> list[list[str]]:
+    """One name a line for each set of `headings`: from the columns that a header names, else in order."""
     rows: list[list[str]] = []
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        names = _split(line)
-        is_header = not rows and {name.casefold().removesuffix("s") for name in names} <= _HEADINGS
-        if not names or is_header:
+    columns: list[int] | None = None
+    width = 0
+    for number, cells in _below_title(_lines(path), headings):
+        if header := _header(cells, headings):
+            columns, width = header, len(cells)
             continue
-        if len(names) != width or not all(map(_is_model, names)):
+        # Cells past the header's end are kept, so that they are refused rather than lost.
+        chosen = [cells[index] for index in columns or () if index < len(cells)] + cells[width:]
+        names = [name for name in chosen if name]
+        if len(names) != len(headings) or not all(map(_is_model, names)):
             raise UserError(
-                f"{path}, line {number}: expected {form}, but found {listed(names)}. "
+                f"{path}, line {number}: expected {form}, but found {listed(filter(None, cells))}. "
                 "A model is a hub id or a local folder; start any other line with #."
             )
         rows.append(names)
@@ -43,11 +55,34 @@ def _read_names(path: Path, width: int, form: str) -> list[list[str]]:
     return rows
 
 
+def _lines(path: Path) -> list[_Line]:
+    csv.field_size_limit(MAX_BYTES)
+    lines = [(number, _split(line)) for number, line in enumerate(read_text(path).split("\n"), start=1)]
+    return [(number, cells) for number, cells in lines if any(cells)]
+
+
 def _split(line: str) -> list[str]:
     cells = next(csv.reader([_SEPARATOR.sub(",", _COMMENT.sub("", line))], skipinitialspace=True))
-    return [cell.strip() for cell in cells if cell.strip()]
+    return [cell.strip() for cell in cells]
+
+
+def _below_title(lines: list[_Line], headings: Sequence[set[str]]) -> list[_Line]:
+    """The lines from the header on, unless an `owner/name` comes before it."""
+    for index, (_, cells) in enumerate(lines):
+        if _header(cells, headings):
+            return lines[index:]
+        if any("/" in cell and _HUB_ID.fullmatch(cell) for cell in cells):
+            break
+    return lines
+
+
+def _header(cells: Sequence[str], headings: Sequence[set[str]]) -> list[int] | None:
+    """The position of the one cell that matches each set of `headings`; None if this is not a header."""
+    keys = [column_key(cell).removesuffix("s") for cell in cells]
+    found = [[index for index, key in enumerate(keys) if key in names] for names in headings]
+    return [index for (index,) in found] if all(len(indices) == 1 for indices in found) else None
 
 
 def _is_model(name: str) -> bool:
     """Anything with a slash may be a folder on the machine that runs the job; a title has none."""
-    return bool(_HUB_ID.fullmatch(name)) or "/" in name
+    return name.casefold() not in _UNCLEAR and (bool(_HUB_ID.fullmatch(name)) or "/" in name)

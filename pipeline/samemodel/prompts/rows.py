@@ -9,8 +9,13 @@ from samemodel.errors import UserError
 
 CHAT_COLUMNS = ("messages", "conversation", "conversations", "turns")
 _USER_ROLES = ("user", "human", "prompter")
-_ASSISTANT_ROLES = ("assistant", "gpt", "model", "bot")
+_ASSISTANT_ROLES = ("assistant", "gpt", "model", "bot", "ai")
+_OTHER_ROLES = ("system", "developer", "tool", "function")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class MissingColumn(UserError):
+    """A file has none of the columns asked for. Callers that let the user name one can say how."""
 
 
 def column_key(name: str) -> str:
@@ -45,11 +50,15 @@ class Row:
             value = self._parse_chat(value, column)
         if not isinstance(value, list):
             return self._as_text(value, column), ""
+        if column not in CHAT_COLUMNS and len(value) > 1 and isinstance(value[0], str):
+            raise self.error(f"{column!r} holds a list of {len(value)} texts. Give each a row of its own.")
         turns = [self._turn(message, column) for message in value]
         for (role, content), (next_role, reply) in zip(turns, [*turns[1:], ("", None)], strict=False):
             if role in _USER_ROLES:
                 reply = reply if next_role in _ASSISTANT_ROLES else None
                 return self._content(content, column), self._content(reply, column)
+            if role not in _ASSISTANT_ROLES + _OTHER_ROLES:
+                raise self.error(f"{column!r} has the role {listed([role])}. Use 'user' and 'assistant'.")
         return "", ""
 
     def _parse_chat(self, cell: str, column: str) -> object:
@@ -63,10 +72,10 @@ class Row:
         if not isinstance(message, dict):
             return "user", message
         fields = {column_key(name): value for name, value in message.items()}
-        if "content" not in fields and "value" not in fields and "role" not in fields:
+        role = column_key(str(fields.get("role") or fields.get("from") or "user"))
+        if role in _USER_ROLES and "content" not in fields and "value" not in fields:
             raise self.error(f"a message in {column!r} has {listed(fields)}. It needs 'role' and 'content'.")
-        role = fields.get("role") or fields.get("from") or "user"
-        return column_key(str(role)), fields.get("content", fields.get("value"))
+        return role, fields.get("content", fields.get("value"))
 
     def _content(self, content: object, column: str) -> str:
         """A message's content, which the OpenAI format may give as a list of typed parts."""

@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from samemodel.errors import UserError
 from samemodel.prompts.delimited import read_delimited
-from samemodel.prompts.rows import CHAT_COLUMNS, Row, column_key, listed
+from samemodel.prompts.rows import CHAT_COLUMNS, MissingColumn, Row, column_key, listed
 from samemodel.prompts.text import check_file, check_size, read_text
 
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
@@ -29,8 +30,9 @@ class Table:
     def require(self, names: Sequence[str]) -> str:
         if column := self.find(names):
             return column
-        raise UserError(
-            f"{self.path} has no column named {listed(names)}. It has {listed(self.columns)}: rename one."
+        raise MissingColumn(
+            f"{self.path} has no column such as {listed(names[:3])}. "
+            f"It has {listed(self.columns)}: rename one."
         )
 
 
@@ -99,14 +101,29 @@ def _json_values(path: Path) -> Iterator[tuple[int, object]]:
 
 
 def _list_of_rows(document: object, wanted: Sequence[str]) -> list[object] | None:
-    """The rows of `[...]` or of a wrapper such as `{"data": [...]}`; None if the document is itself a row."""
-    if isinstance(document, dict):
-        fields = {column_key(name): value for name, value in document.items()}
-        lists = [key for key, value in fields.items() if isinstance(value, list)]
-        if len(lists) != 1 or lists[0] in CHAT_COLUMNS or set(fields) & set(wanted) - set(lists):
-            return None
-        document = fields[lists[0]]
-    return document if isinstance(document, list) else None
+    """The rows of `[...]`, `{"data": [...]}` or `{"prompt": [...], ...}`; None if the document is one row."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else None
+    fields = {column_key(name): value for name, value in document.items()}
+    known = {key: value for key, value in fields.items() if key in wanted}
+    if known and all(key not in CHAT_COLUMNS and _is_column(value) for key, value in known.items()):
+        return _transposed(known)
+    lists = [key for key, value in fields.items() if isinstance(value, list)]
+    if len(lists) != 1 or lists[0] in CHAT_COLUMNS or set(known) - set(lists):
+        return None
+    return fields[lists[0]]
+
+
+def _is_column(value: object) -> bool:
+    """Texts in a list or, as pandas writes them by default, under their row numbers."""
+    if isinstance(value, dict):
+        return all(map(str.isdigit, value))
+    return isinstance(value, list) and not any(isinstance(cell, dict) for cell in value)
+
+
+def _transposed(columns: Mapping[str, list[object] | dict[str, object]]) -> list[object]:
+    cells = [column.values() if isinstance(column, dict) else column for column in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip_longest(*cells)]
 
 
 def _read_parquet(path: Path, wanted: Sequence[str]) -> list[Row]:

@@ -1,11 +1,14 @@
 """Open a user's file, or say why it cannot be read."""
 
+import re
 from pathlib import Path
 
 from samemodel.errors import UserError
 
 MAX_MEGABYTES = 256
 MAX_BYTES = MAX_MEGABYTES * 2**20
+_FENCED = re.compile(r"(\s*)```\w*(\n.*\n)```\s*", re.DOTALL)
+_SAVE_AGAIN = "Save it again as UTF-8 (in a spreadsheet: 'CSV UTF-8')."
 
 
 def check_file(path: Path) -> None:
@@ -24,16 +27,18 @@ def check_size(path: Path, size: int) -> None:
 
 def read_text(path: Path) -> str:
     """The text of a UTF-8 file, without a byte-order mark and with every line ending as a line feed."""
-    not_utf8 = f"{path} is not UTF-8 text. Save it again as UTF-8 (in a spreadsheet: 'CSV UTF-8')."
     try:
         check_file(path)
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise UserError(not_utf8) from None
+        raise UserError(f"{path} is not UTF-8 text. {_SAVE_AGAIN}") from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     if "\0" in text:
-        raise UserError(not_utf8)
+        raise UserError(f"{path} holds NUL characters, so it is not plain text. {_SAVE_AGAIN}")
+    # Rows pasted from a chatbot come in a Markdown fence, whose two lines would pass for prompts.
+    if (fenced := _FENCED.fullmatch(text)) and "\n```" not in fenced[2]:
+        text = fenced[1] + fenced[2]
     if not text.strip():
         raise UserError(f"{path} is empty.")
     return text
