@@ -12,10 +12,13 @@ Floats = NDArray[np.float64]
 Z = 1.959964
 
 
-def power_interval(margins: Floats, resampled: Floats) -> tuple[Floats, Floats]:
-    """Bound the power at each q, from margins shaped (q, trials) and (q, resampled pools, trials)."""
+def power_interval(margins: Floats, resampled: Floats, share: float) -> tuple[Floats, Floats]:
+    """Bound the power at each q, from margins shaped (q, trials) and (q, resampled pools, trials).
+
+    `share` is the share of the pool's prompts that one trial uses.
+    """
     power = (margins > 0).mean(-1)
-    shift = Z * _pool_deviation(resampled)[:, None]
+    shift = Z * np.sqrt(_pool_variance(resampled, share))[:, None]
     pool_low, pool_high = (margins > shift).mean(-1), (margins > -shift).mean(-1)
     trials_low, trials_high = _wilson(power, margins.shape[-1])
     low = power - np.hypot(power - pool_low, power - trials_low)
@@ -23,11 +26,15 @@ def power_interval(margins: Floats, resampled: Floats) -> tuple[Floats, Floats]:
     return low.clip(0, 1), high.clip(0, 1)
 
 
-def _pool_deviation(resampled: Floats) -> Floats:
-    trials = resampled.shape[-1]
-    between = resampled.mean(-1).var(-1, ddof=1)
+def _pool_variance(resampled: Floats, share: float) -> Floats:
+    """The variance, from pool to pool, of the mean margin."""
+    _, pools, trials = resampled.shape
     within = resampled.var(-1, ddof=1).mean(-1)
-    return np.sqrt(np.maximum(between - within / trials, 0))
+    # Taken at two standard errors above its estimate: with the estimate itself, coverage fell to 70%.
+    between = resampled.mean(-1).var(-1, ddof=1) * (1 + 2 * np.sqrt(2 / (pools - 1)))
+    # Hoeffding's bound for U-statistics: the pool explains at most `share` of a margin's total variance.
+    limit = within * share / (1 - share) if share < 1 else np.inf
+    return np.clip(between - within / trials, 0, limit)
 
 
 def _wilson(power: Floats, trials: int) -> tuple[Floats, Floats]:

@@ -80,7 +80,7 @@ def mmd_test(
     for served, sampled in zip(target, reference, strict=True):
         k, m = len(served), len(sampled)
         labellings = np.vstack([np.arange(k), shuffled_indices((permutations, k + m), rng)[:, :k]])
-        sums += _distance_sums(hamming_distances([*served, *sampled]).astype(np.int64), labellings)
+        sums += _distance_sums(hamming_distances([*served, *sampled]), labellings)
         pairs += _pair_counts(k, m)
     statistics = _discrepancy(sums, pairs)
     length = max(len(text) for texts in (*target, *reference) for text in texts)
@@ -104,7 +104,7 @@ def hamming_distances(texts: Sequence[str]) -> Counts:
 def mmd_margins(trials: Trials) -> Iterator[NDArray[np.float64]]:
     """How far each trial's statistic lies above the critical value of its own relabellings."""
     pool, design = trials.pool, trials.design
-    k, m, permutations = design.mmd_samples, design.m, design.permutations
+    k, m, permutations = trials.repeats, design.m, design.permutations
     if min(k, m) < 2:
         raise ValueError("MMD compares pairs of responses: mmd_samples and m must be at least 2.")
     # The number of p-values, j / (permutations + 1), that reject.
@@ -119,12 +119,12 @@ def mmd_margins(trials: Trials) -> Iterator[NDArray[np.float64]]:
         return hamming_distances([*pool.reference_texts[prompt], *pool.target_texts[prompt]])
 
     cells = max((m + 2 * k) ** 2, (k + 1) * permutations)
-    for batch in trials.batches(repeats=k, cells_per_trial=cells):
+    for batch in trials.batches(cells_per_trial=cells):
         substitutes = pool.reference_scores.shape[1] + batch.substitutes
         drawn = np.concatenate([batch.honest, batch.references, substitutes], axis=-1)
         size = len(batch.prompts)
         statistics = np.zeros((len(design.q), size, permutations + 1))
-        for slot in range(design.n // k):
+        for slot in range(trials.prompts):
             chosen = zip(batch.prompts[:, slot], drawn[:, slot], strict=True)
             distances = np.array([distances_of(prompt).take(ids, 0).take(ids, 1) for prompt, ids in chosen])
             by_count = _statistics_by_count(distances, k, permutations, batch.rng)
@@ -141,7 +141,7 @@ def _statistics_by_count(distances: Counts, k: int, permutations: int, rng: Gene
     """
     m = distances.shape[-1] - 2 * k
     # With trials last, each lookup of a pair copies one contiguous row.
-    distances = np.ascontiguousarray(np.moveaxis(distances, 0, -1)).astype(np.int32)
+    distances = np.ascontiguousarray(np.moveaxis(distances, 0, -1))
     labellings = shuffled_indices((permutations + 1, k + m), rng)[:, :k]
     statistics = []
     for j in range(k + 1):
@@ -156,12 +156,17 @@ def _distance_sums(distances: Counts, labellings: Indices) -> Counts:
 
     Only the few pairs of targets are looked up: the other two sums follow from the row totals.
     """
-    totals = distances.sum(1, dtype=distances.dtype)
-    from_targets = totals[labellings].sum(1, dtype=np.int64)
-    within = np.zeros_like(from_targets, dtype=distances.dtype)
+    size, k = len(distances), labellings.shape[1]
+    # The lookups are bound by memory, so they use the narrowest type that holds their sums.
+    narrow = np.min_scalar_type(int(distances.max()) * max(size, k * (k - 1) // 2))
+    distances = distances.astype(narrow)
+    by_pair = distances.reshape(size * size, *distances.shape[2:])
+    totals = distances.sum(1, dtype=narrow).astype(np.int64)
+    within = np.zeros((len(labellings), *distances.shape[2:]), dtype=narrow)
     for first, second in combinations(labellings.T, 2):
-        within += distances[first, second]
-    across = from_targets - 2 * within
+        within += by_pair.take(first * size + second, axis=0)
+    within = within.astype(np.int64)
+    across = sum(totals.take(target, axis=0) for target in labellings.T) - 2 * within
     return np.array([within, across, totals.sum(0) // 2 - within - across])
 
 

@@ -13,12 +13,21 @@ from samemodel.stats.pool import Design, Pool
 from samemodel.stats.rut import rut_margins
 from samemodel.stats.trials import RESAMPLED_POOLS, Trials
 
-# For each batch of trials, a test yields its statistic minus its critical value, shaped (q, trials).
-# A positive margin rejects, and its size tells the intervals how close the call was.
-TESTS: dict[str, Callable[[Trials], Iterator[Floats]]] = {
-    "rut": rut_margins,
-    "mmd": mmd_margins,
-    "ks": ks_margins,
+
+@dataclass(frozen=True)
+class RegisteredTest:
+    """A test, as the trials run it."""
+
+    # For each batch, the statistic minus its critical value, shaped (q, trials). A positive margin rejects,
+    # and its size tells the intervals how close the call was.
+    margins: Callable[[Trials], Iterator[Floats]]
+    repeats: Callable[[Design], int] = lambda design: 1
+
+
+TESTS = {
+    "rut": RegisteredTest(rut_margins),
+    "mmd": RegisteredTest(mmd_margins, repeats=lambda design: design.mmd_samples),
+    "ks": RegisteredTest(ks_margins),
 }
 
 
@@ -41,14 +50,16 @@ def power_curves(pool: Pool, design: Design, seed: int) -> list[PowerCurve]:
     for test in design.tests:
         if test not in TESTS:
             raise ValueError(f"Unknown test {test!r}. Choose from {', '.join(TESTS)}.")
-    return [_power_curve(test, Trials(pool, design, seed)) for test in design.tests]
+    return [_power_curve(test, pool, design, seed) for test in design.tests]
 
 
-def _power_curve(test: str, trials: Trials) -> PowerCurve:
-    q = np.array(trials.design.q, dtype=float)
-    margins, resampled = np.hsplit(np.hstack(list(TESTS[test](trials))), [trials.design.trials])
+def _power_curve(test: str, pool: Pool, design: Design, seed: int) -> PowerCurve:
+    q = np.array(design.q, dtype=float)
+    trials = Trials(pool, design, seed, TESTS[test].repeats(design))
+    margins, resampled = np.hsplit(np.hstack(list(TESTS[test].margins(trials))), [design.trials])
     power = (margins > 0).mean(-1)
-    low, high = power_interval(margins, resampled.reshape(len(q), RESAMPLED_POOLS, -1))
+    share = trials.prompts / len(pool.reference_scores)
+    low, high = power_interval(margins, resampled.reshape(len(q), RESAMPLED_POOLS, -1), share)
     # A lucky pool lifts the whole curve at once, so the bounds' areas bound the area.
     return PowerCurve(test, q, power, low, high, _area(q, power), _area(q, low), _area(q, high))
 

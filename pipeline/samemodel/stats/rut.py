@@ -60,7 +60,8 @@ def rank_uniformity_test(
 
         w² = 1 / (12 n) + Σ ((2 i - 1) / (2 n) - r₍ᵢ₎)²
 
-    and the p-value is that of `scipy.stats.cramervonmises`.
+    and the p-value is that of `scipy.stats.cramervonmises`, an approximation: read any value under 1e-6 as
+    "under 1e-6".
 
     References
     ----------
@@ -80,8 +81,7 @@ def rank_uniformity_test(
     if len(target) < 2:
         raise ValueError("The test needs at least 2 prompts.")
     ranks = randomized_ranks(target, reference, rank, np.random.default_rng(seed))
-    result = scipy.stats.cramervonmises(ranks, "uniform")
-    return RankUniformityResult(float(result.statistic), float(result.pvalue), ranks)
+    return RankUniformityResult(float(_cramer_von_mises(ranks)), _pvalue(ranks), ranks)
 
 
 def randomized_ranks(target: Scores, reference: Scores, formula: RankFormula, rng: Generator) -> Ranks:
@@ -117,15 +117,19 @@ def _cramer_von_mises(ranks: Ranks) -> NDArray[np.float64]:
     return 1 / (12 * n) + ((_evenly_spread(n) - np.sort(ranks)) ** 2).sum(-1)
 
 
+def _pvalue(ranks: Ranks) -> float:
+    # scipy's series overflows to NaN once w² is in the thousands, and NaN would read as "no evidence".
+    with np.errstate(invalid="ignore", over="ignore"):
+        return float(np.nan_to_num(scipy.stats.cramervonmises(ranks, "uniform").pvalue, nan=0.0))
+
+
 def _evenly_spread(n: int) -> Ranks:
     return (2 * np.arange(1, n + 1) - 1) / (2 * n)
 
 
 def _critical_value(n: int, alpha: float) -> float:
     """The w² at which scipy's p-value is alpha."""
-
     # scipy has no inverse. Squeezing even ranks towards 0 takes w² through its whole range.
-    def excess(squeeze: float) -> float:
-        return scipy.stats.cramervonmises(squeeze * _evenly_spread(n), "uniform").pvalue - alpha
-
-    return float(_cramer_von_mises(scipy.optimize.brentq(excess, 0, 1) * _evenly_spread(n)))
+    even = _evenly_spread(n)
+    squeeze = scipy.optimize.brentq(lambda squeeze: _pvalue(squeeze * even) - alpha, 0, 1)
+    return float(_cramer_von_mises(squeeze * even))

@@ -48,15 +48,21 @@ class Trials:
     pool: Pool
     design: Design
     seed: int
+    repeats: int = 1  # how many of a trial's n queries go to each of its prompts
 
-    def batches(self, repeats: int = 1, cells_per_trial: int = 0) -> Iterator[Batch]:
-        """Spend n queries a trial, `repeats` on each prompt. Tests that ask alike get the same draws.
+    @property
+    def prompts(self) -> int:
+        """The number of prompts in a trial."""
+        return self.design.n // self.repeats
 
-        A test that needs more memory than the draws do says so in `cells_per_trial`, and gets smaller batches.
+    def batches(self, cells_per_trial: int = 0) -> Iterator[Batch]:
+        """Draw the trials. Tests with the same `repeats` get the same draws.
+
+        A test that needs more memory than the draws do gives its `cells_per_trial`, for smaller batches.
         """
         pool, design, rng = self.pool, self.design, np.random.default_rng(self.seed)
         (size, references), responses = pool.reference_scores.shape, pool.target_scores.shape[1]
-        asked = design.n // repeats
+        asked, repeats = self.prompts, self.repeats
         if not 1 <= asked <= size or design.m + repeats > references or repeats > responses:
             raise ValueError(
                 f"A trial needs {asked} prompts, each with {design.m + repeats} references and {repeats} "

@@ -1,0 +1,68 @@
+"""Measure how often the 95% intervals of power and AUC cover the truth, over independent simulated pools.
+
+python benchmarks/interval_coverage.py [--pools 100]
+"""
+
+import argparse
+from dataclasses import dataclass
+
+import numpy as np
+from trials_speed import design_of, simulated_pool
+
+from samemodel.stats.power import PowerCurve, power_curves
+
+
+@dataclass(frozen=True)
+class Scenario:
+    prompts: int
+    responses: int
+    n: int
+    m: int
+    effect: float
+    tests: tuple[str, ...] = ("rut", "mmd", "ks")
+
+
+SCENARIOS = [
+    Scenario(40, 4, n=32, m=20, effect=0.6),
+    Scenario(40, 4, n=32, m=20, effect=0.25),
+    Scenario(100, 3, n=100, m=20, effect=0, tests=("rut",)),
+    Scenario(200, 10, n=100, m=20, effect=0.3),
+    Scenario(200, 10, n=100, m=100, effect=0.12, tests=("rut",)),
+]
+
+
+def curve_of(case: Scenario, test: str, seed: int) -> PowerCurve:
+    rng = np.random.default_rng([seed, 1])
+    pool = simulated_pool(case.prompts, case.responses, case.m + case.responses, case.effect, 30, rng)
+    return power_curves(pool, design_of(case.n, case.m, case.responses, test, 6, permutations=59), seed)[0]
+
+
+def summary(curves: list[PowerCurve]) -> list[str]:
+    # Draws without replacement make each pool's power unbiased, so the mean over pools stands for the truth.
+    power, areas = np.mean([c.power for c in curves], axis=0), np.array([c.auc for c in curves])
+    by_q = np.mean([(c.ci_low <= power) & (power <= c.ci_high) for c in curves], axis=0)
+    covered = np.mean([c.auc_low <= areas.mean() <= c.auc_high for c in curves])
+    width = np.mean([c.auc_high - c.auc_low for c in curves])
+    return [
+        f"{areas.mean():.2f}",
+        f"{by_q.mean():.0%} ({by_q.min():.0%})",
+        f"{covered:.0%}",
+        f"{width:.2f} ({2 * 1.96 * areas.std(ddof=1):.2f})",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pools", type=int, default=100)
+    pools = parser.parse_args().pools
+    print("| pool | n / m | test | true AUC | power covered (worst q) | AUC covered | AUC width (ideal) |")
+    print("| --- " * 7 + "|")
+    for case in SCENARIOS:
+        for test in case.tests:
+            labels = [f"{case.prompts} × {case.responses}", f"{case.n} / {case.m}", test]
+            values = summary([curve_of(case, test, seed) for seed in range(pools)])
+            print("|", " | ".join(labels + values), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
