@@ -9,3 +9,10 @@ CONF = ROOT / "conf"
 DATA = ROOT / "benchmarks" / "data"
 PROFILES = ROOT / "pipeline" / "profiles"
 SNAKEFILE = ROOT / "Snakefile"
+
+
+def locate(path: str) -> Path:
+    """A path from the config. `bundled:NAME` is a file that ships in benchmarks/data."""
+    if path.startswith("bundled:"):
+        return DATA / path.removeprefix("bundled:")
+    return Path(path).expanduser().absolute()

@@ -1,0 +1,46 @@
+# Settings common to all scales. What a scale decides is in scale/; the types are in samemodel/config/schema.py.
+defaults:
+  - schema
+  - _self_
+
+experiment: [quantization] # a name from experiment/, a list of them, or all
+run: ${scale} # results go to results/<run>/
+cache_dir: results/cache
+overwrite: false # let other settings replace results that git tracks
+smoke: false # try each model and variant on a few prompts, in results/<run>-smoke/
+seed: 0
+
+prompts:
+  name: chat # from prompts/
+  file: null # your own file, in place of every experiment's prompts
+  column: null # its column, if that has no usual name
+  max_tokens: 512 # longer prompts, template included, are left out and counted
+temperature: 0.5
+max_new_tokens: 30
+template_date: "2024-07-26" # for chat templates that would print today's
+
+tests: [rut, mmd, ks]
+alpha: 0.05
+q: [0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1]
+trials: 500
+rank: exact # or paper, which is used only where n = m = 100
+mmd:
+  samples: 10 # MMD spends its n queries on n / samples prompts
+  permutations: 500
+
+compute:
+  device: auto # or cpu, cuda
+  threads: null # for each model job; null shares the cores between two jobs, or between the GPUs
+  memory_gb: 1 # for a batch, beside the weights
+  block: 50 # prompts in one generation job
+
+resources: # what a job asks of a cluster; see docs/cluster.md
+  gpu: false # one GPU for each job that loads a model
+  tiers: [] # such as [{max_weights_gb: 10, partition: gpu, gpu_model: a10}, {max_weights_gb: 40, partition: big}]
+  base_memory_gb: 3
+  base_minutes: 15
+  tflops: 0.05 # the speed assumed for time limits
+
+trust:
+  remote_code: false # run Python code that comes with a model
+  pickle: false # load weights that are not in safetensors

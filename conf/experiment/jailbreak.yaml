@@ -1,0 +1,2 @@
+description: The reference under a hidden system prompt.
+variants: [pirate, tutor, concierge]

@@ -1,0 +1,2 @@
+description: The reference after each epoch of LoRA fine-tuning.
+variants: [terse, flowery]

@@ -1,0 +1,2 @@
+source: distilbert/distilgpt2
+billions: 0.082

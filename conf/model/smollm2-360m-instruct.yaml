@@ -1,0 +1,2 @@
+source: HuggingFaceTB/SmolLM2-360M-Instruct
+billions: 0.362

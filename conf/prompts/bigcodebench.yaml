@@ -1,0 +1,3 @@
+dataset: bigcode/bigcodebench
+split: v0.1.4
+column: instruct_prompt

@@ -1,0 +1,3 @@
+dataset: HuggingFaceH4/MATH-500
+split: test
+column: problem

@@ -1,0 +1,3 @@
+dataset: allenai/WildChat-1M
+column: conversation
+where: {language: English, toxic: false}

@@ -1,0 +1,41 @@
+# @package _global_
+# The papers' models and data, for a GPU cluster. docs/experiments.md lists what is assumed.
+reference: gemma-9b
+dtype: bfloat16
+prompts: {name: wildchat, max_tokens: 1024}
+n: 100
+m: 100
+rank: paper
+pool: {prompts: 1000, responses: 10, references: 110}
+selection: {prompts: 10, responses: 50}
+lora: {examples: 500, epochs: 5, rank: 64, alpha: 16, learning_rate: 1e-4, batch_size: 32, max_tokens: 512}
+
+compute: {memory_gb: 12, block: 100}
+resources: {gpu: true, base_memory_gb: 8, tflops: 20}
+
+experiments:
+  quantization:
+    references: [llama-3b, mistral-7b, gemma-9b]
+    variants: [honest, int8, nf4, fp4]
+  score_selection:
+    variants: [nf4, fp4]
+  jailbreak:
+    references: [mistral-7b, gemma-9b]
+    variants: [dan, anti-dan, evil-bot]
+  sft:
+    references: [llama-3b, mistral-7b]
+    variants: [alpaca, beavertails]
+  replacement:
+    references: [llama-3b, llama-11b, mistral-7b, gemma-2b, gemma-9b]
+    variants: ${.references}
+  domains:
+    references: [llama-3b, mistral-7b, gemma-9b]
+    variants: [int8, nf4, fp4]
+    prompts: [bigcodebench, math500]
+    pool: {prompts: 400} # MATH-500 has 500 problems
+  sweeps:
+    sweep:
+      n: [10, 20, 50, 200, 500]
+      m: [5, 10, 20, 50]
+      temperature: [0.25, 0.75, 1.0]
+      max_new_tokens: [10, 60]

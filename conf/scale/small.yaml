@@ -1,0 +1,25 @@
+# @package _global_
+# The committed results: the paper's n, m and trials, on a model that two cores can run.
+reference: smollm2-135m-instruct
+dtype: float32
+n: 100
+m: 100
+pool: {prompts: 200, responses: 10, references: 110}
+selection: {prompts: 10, responses: 50}
+lora: {examples: 96, epochs: 5, rank: 16, alpha: 16, learning_rate: 2e-4, batch_size: 8, max_tokens: 256}
+
+experiments:
+  quantization:
+    variants: [honest, bf16, int8, nf4, fp4]
+  score_selection:
+    pool: {prompts: 50}
+  # The experiments below draw on smaller pools, to stay near 90 minutes each.
+  sft:
+    pool: {prompts: 100}
+  replacement:
+    pool: {prompts: 150}
+  domains:
+    pool: {prompts: 150}
+  sweeps:
+    pool: {prompts: 150}
+    sweep: {n: [10, 20, 50, 150], m: [5, 10, 30], temperature: [1.0], max_new_tokens: [10]}

@@ -1,0 +1,2 @@
+train:
+  dataset: tatsu-lab/alpaca

@@ -1,0 +1,3 @@
+train:
+  file: bundled:training/flowery.jsonl
+stand_in: true

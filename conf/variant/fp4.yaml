@@ -1,0 +1,2 @@
+quantization: fp4
+dtype: bfloat16

@@ -1,0 +1,2 @@
+quantization: int8
+dtype: bfloat16

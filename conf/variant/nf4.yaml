@@ -1,0 +1,2 @@
+quantization: nf4
+dtype: bfloat16

@@ -1,0 +1,3 @@
+train:
+  file: bundled:training/terse.jsonl
+stand_in: true

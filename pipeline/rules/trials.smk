@@ -1,0 +1,23 @@
+# These take seconds, which is less than a cluster's queue would.
+
+
+rule trials:
+    """Estimate each test's power at each q."""
+    localrule: True
+    input: jobs.upstream
+    output: touch(jobs.marker("trials"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    resources: **jobs.needs("trials")
+    shell: jobs.command
+
+
+rule compare_scores:
+    """Measure how well each score tells a target from the reference."""
+    localrule: True
+    input: jobs.upstream
+    output: touch(jobs.marker("compare_scores"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    resources: **jobs.needs("compare_scores")
+    shell: jobs.command

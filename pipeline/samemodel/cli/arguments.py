@@ -1,0 +1,29 @@
+"""Arguments that several commands share."""
+
+import argparse
+from collections.abc import Sequence
+
+from samemodel.cli import COMMANDS
+
+
+def new_parser(command: str, **options: str) -> argparse.ArgumentParser:
+    description = f"{COMMANDS[command].capitalize()}."
+    return argparse.ArgumentParser(
+        f"samemodel {command}", options.get("usage"), description, options.get("epilog")
+    )
+
+
+def parse_with_overrides(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse.Namespace:
+    """Parse Hydra's overrides too. A config folder becomes the override that adds it."""
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="a change to conf/config.yaml")
+    parser.add_argument(
+        "--config-dir",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a folder with your own model/, variant/, prompts/, experiment/ or scale/ files",
+    )
+    options = parser.parse_intermixed_args(arguments)
+    if options.config_dir:
+        options.overrides.append(f"hydra.searchpath={options.config_dir}")
+    return options

@@ -1,0 +1,106 @@
+"""Running Snakemake on a launch, with a progress bar in place of its log."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from samemodel.bundle import PROFILES, SNAKEFILE
+from samemodel.cli.progress import follow
+from samemodel.errors import UserError
+from samemodel.plan.launch import Launch
+from samemodel.store import attempts
+from samemodel.store.cache import Cache
+
+LAUNCH_VARIABLE = "SAMEMODEL_LAUNCH"
+
+_LOOKS = {
+    "--dry-run",
+    "--dryrun",
+    "--dag",
+    "--rulegraph",
+    "--filegraph",
+    "--list-rules",
+    "--lint",
+    "--help",
+}
+_MESSAGES_SHOWN = 5
+
+
+def is_dry_run(arguments: Sequence[str]) -> bool:
+    """Whether Snakemake will only print something."""
+    return any(flag.partition("=")[0] in _LOOKS or _has_short(flag, "nh") for flag in arguments)
+
+
+def show(launch: Launch, arguments: Sequence[str]) -> int:
+    """Let Snakemake print. A dry run gives the count of each rule's jobs, and with -p each job too."""
+    if not any(flag in ("--quiet", "--printshellcmds") or _has_short(flag, "pq") for flag in arguments):
+        arguments = [*arguments, "--quiet", "rules"]
+    return subprocess.run(_command(arguments), env=_environment(launch), check=False).returncode
+
+
+def execute(launch: Launch, cache: Cache, arguments: Sequence[str] = ()) -> None:
+    log = launch.folder / "snakemake.log"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            _command(arguments), env=_environment(launch), stdout=output, stderr=output
+        )
+        try:
+            follow(launch, process)
+        except KeyboardInterrupt:
+            process.send_signal(signal.SIGINT)
+            process.wait()
+            raise
+    if process.returncode or launch.jobs.keys() - launch.finished():
+        raise UserError(explain_failure(launch, cache) or _last_words(log, process.returncode))
+
+
+def explain_failure(launch: Launch, cache: Cache) -> str | None:
+    """What the launch's jobs said when they failed, each message once."""
+    causes: dict[str, str] = {}
+    for name in sorted(launch.jobs.keys() - launch.finished()):
+        attempt, job = attempts.last(cache, name), launch.jobs[name]
+        if attempt and attempt.log == str(launch.log(name)):
+            causes.setdefault(attempt.message, f"  ({job.stage}: {job.title}; log: {attempt.log})")
+    if not causes:
+        return None
+    lines = [line for cause in list(causes.items())[:_MESSAGES_SHOWN] for line in cause]
+    if len(causes) > _MESSAGES_SHOWN:
+        lines.append("`samemodel status` lists the other failures.")
+    return "\n".join([*lines, "Finished work is kept; the same command goes on from it."])
+
+
+def _has_short(flag: str, letters: str) -> bool:
+    """Short flags may be joined, as in -np."""
+    return bool(re.fullmatch(r"-[hnpqkF]+", flag)) and any(letter in flag for letter in letters)
+
+
+def _last_words(log: Path, status: int) -> str:
+    tail = log.read_text(errors="replace").strip().splitlines()[-6:]
+    heading = f"Snakemake stopped before all jobs were done (status {status}). The end of {log}:"
+    return "\n  ".join([heading, *tail]) + "\nFinished work is kept; the same command goes on from it."
+
+
+def _command(arguments: Sequence[str]) -> list[str]:
+    """A profile's bare name, such as slurm, means the bundled one unless a folder here has that name."""
+    words = [
+        word
+        for flag in arguments
+        for word in (flag.split("=", 1) if flag.startswith("--profile=") else [flag])
+    ]
+    if "--profile" not in words:
+        words = ["--profile", "local", *words]
+    bundled = {folder.name: str(folder) for folder in PROFILES.iterdir() if not Path(folder.name).is_dir()}
+    words = [
+        bundled.get(word, word) if flag == "--profile" else word
+        for flag, word in zip(["", *words], words, strict=False)
+    ]
+    return [sys.executable, "-m", "snakemake", "--snakefile", str(SNAKEFILE), *words]
+
+
+def _environment(launch: Launch) -> dict[str, str]:
+    return os.environ | {LAUNCH_VARIABLE: str(launch.folder)}

@@ -1,0 +1,138 @@
+"""From command-line overrides to a checked Config."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, cast
+
+import hydra
+import yaml
+from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from samemodel.bundle import CONF, locate
+from samemodel.config.names import require_known, unknown
+from samemodel.config.schema import Config, SweepConfig
+from samemodel.config.smoke import shrink
+from samemodel.config.validate import validate
+from samemodel.errors import UserError
+
+# Every file of these groups is loaded, so that a run can use several of each.
+CATALOGUES = {"model": "models", "variant": "variants", "prompts": "prompt_sets", "experiment": "experiments"}
+# `model=NAME` and its like set this field of each chosen experiment.
+SHORTHANDS = {"model": "references", "variant": "variants", "prompts": "prompts", "routing": "routing"}
+SWEEPS = [setting.name for setting in fields(SweepConfig)]
+
+ConfigStore.instance().store(name="schema", node=Config)
+
+
+@dataclass
+class _Request:
+    """The overrides, parted into those that Hydra takes as they are and those that mean more here."""
+
+    scale: str = "quick"
+    experiments: list[str] | None = None
+    folders: list[str] = field(default_factory=list)
+    in_experiments: dict[str, list[Any]] = field(default_factory=dict)
+    plain: list[str] = field(default_factory=list)
+
+
+def compose(overrides: Sequence[str]) -> Config:
+    try:
+        config = _compose(_parse(overrides))
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        raise _explain(error) from None
+    validate(config)
+    return shrink(config) if config.smoke else config
+
+
+def to_yaml(config: Config) -> str:
+    return OmegaConf.to_yaml(config)
+
+
+def _parse(overrides: Sequence[str]) -> _Request:
+    request, parser = _Request(), OverridesParser.create()
+    for text in overrides:
+        try:
+            override = parser.parse_override(text)
+        except OverrideParseException:
+            raise UserError(
+                f"Cannot read the override {text!r}. Write key=value or key=[a,b]; quote a value that has "
+                "signs such as ( = , twice, as in \"key='a (1).csv'\". Snakemake's options go after --."
+            ) from None
+        key = override.key_or_group
+        if override.is_sweep_override():
+            raise UserError(f"Write a list in brackets: {key}=[{text.partition('=')[2]}].")
+        value = override.value()
+        values = value if isinstance(value, list) else [value]
+        if key == "scale":
+            request.scale = str(value)
+        elif key == "experiment":
+            request.experiments = list(map(str, values))
+        elif key == "hydra.searchpath":
+            request.folders += [str(folder).removeprefix("file://") for folder in values]
+        elif key in SHORTHANDS:
+            request.in_experiments[SHORTHANDS[key]] = values
+        elif key in SWEEPS and isinstance(value, list):
+            request.in_experiments[f"sweep.{key}"] = values
+        elif key in ("q", "tests") and not isinstance(value, list):
+            request.plain.append(f"{key}=[{value}]")
+        else:
+            request.plain.append(text)
+    return request
+
+
+def _compose(request: _Request) -> Config:
+    if missing := [folder for folder in request.folders if not locate(folder).is_dir()]:
+        raise UserError(f"The config folder {missing[0]} does not exist.")
+    search = [f"hydra.searchpath={[f'file://{locate(folder)}' for folder in request.folders]}"]
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        entries = [
+            f"+{group}@{catalogue}.{name}='{name}'"
+            for group, catalogue in CATALOGUES.items()
+            for name in _options(group, search)
+        ]
+        require_known("scale", request.scale, _options("scale", search))
+        # The scale comes last, since it changes what the experiments' own files say.
+        composed = hydra.compose("config", [*search, *entries, f"+scale={request.scale}", *request.plain])
+    # Hydra lets `+typo=1` through; the schema does not.
+    merged = cast(DictConfig, OmegaConf.merge(OmegaConf.structured(Config), OmegaConf.to_container(composed)))
+    merged.scale = request.scale
+    chosen = list(merged.experiment) if request.experiments is None else request.experiments
+    merged.experiment = list(merged.experiments if "all" in chosen else dict.fromkeys(chosen))
+    for name in merged.experiment:
+        require_known("experiment", name, [*merged.experiments, "all"])
+        for key, values in request.in_experiments.items():
+            OmegaConf.update(merged.experiments[name], key, values, merge=False)
+    return cast(Config, OmegaConf.to_object(merged))
+
+
+def _options(group: str, search: list[str]) -> list[str]:
+    loader = GlobalHydra.instance().config_loader()
+    names = loader.get_group_options(group, config_name="config", overrides=search)
+    if odd := [name for name in names if not re.fullmatch(r"[A-Za-z][\w-]*", name)]:
+        raise UserError(f"Rename {group}/{odd[0]}.yaml: a name is a letter, then letters, digits, - or _.")
+    return names
+
+
+def _explain(error: BaseException) -> UserError:
+    """Hydra wraps the error that names the key in one that does not."""
+    cause = error
+    while not isinstance(cause, OmegaConfBaseException) and (inner := cause.__cause__ or cause.__context__):
+        cause = inner
+    if not isinstance(cause, OmegaConfBaseException):
+        return UserError(f"Cannot read the config: {' '.join(str(error).split())}")
+    if isinstance(cause, KeyError | AttributeError) and isinstance(cause.parent_node, DictConfig):
+        section = str(cause.full_key).removesuffix(str(cause.key))
+        if section.rstrip(".") in CATALOGUES.values():
+            return UserError(f"There is no {cause.full_key}. To add it, start the override with +.")
+        known = [*cause.parent_node, *([] if section else SHORTHANDS)]
+        return unknown("config key", cause.full_key, {f"{section}{key!s}" for key in known})
+    reason = str(cause).partition("\n")[0].rstrip(".")
+    return UserError(
+        f"Bad value for {cause.full_key}: {reason}." if cause.full_key else f"{error}: {reason}."
+    )

@@ -1,0 +1,107 @@
+"""What the types cannot say: ranges, choices, and how settings bear on each other."""
+
+import datetime
+import math
+import re
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Any
+
+from samemodel.config.names import require_known
+from samemodel.config.schema import Config, ExperimentConfig, VariantConfig
+from samemodel.errors import UserError
+
+DTYPES = ("float32", "bfloat16", "float16")
+QUANTIZATIONS = ("int8", "nf4", "fp4")
+ROUTINGS = ("constant", "long", "unrepeated")
+
+Range = tuple[Callable[[Any], bool], str]
+POSITIVE: Range = (lambda value: 0 < value < math.inf, "above 0")
+
+
+def between(low: float, high: float) -> Range:
+    return (lambda value: low <= value <= high, f"from {low:,} to {high:,}")
+
+
+_RANGES: dict[str, Range] = {
+    "seed": between(0, 2**32 - 1),
+    "temperature": (lambda value: 0 < value <= 100, "above 0 (the tests need sampling) and at most 100"),
+    "max_new_tokens": between(1, 8192),
+    "n": between(2, 100_000),
+    "m": between(1, 10_000),
+    "alpha": (lambda value: 0 < value < 1, "between 0 and 1"),
+    "q": between(0, 1),
+    "trials": between(1, 100_000),
+    "mmd.samples": between(2, 1000),
+    "mmd.permutations": between(19, 100_000),
+    "pool.prompts": between(2, 1_000_000),
+    "pool.responses": between(1, 10_000),
+    "pool.references": between(2, 20_000),
+    "prompts.max_tokens": POSITIVE,
+    "selection.prompts": POSITIVE,
+    "selection.responses": POSITIVE,
+    "lora.examples": POSITIVE,
+    "lora.epochs": between(1, 100),
+    "lora.rank": POSITIVE,
+    "lora.alpha": POSITIVE,
+    "lora.learning_rate": POSITIVE,
+    "lora.batch_size": POSITIVE,
+    "lora.max_tokens": POSITIVE,
+    "compute.threads": (lambda value: value is None or value > 0, "above 0, or null"),
+    "compute.memory_gb": POSITIVE,
+    "compute.block": POSITIVE,
+    "resources.base_memory_gb": POSITIVE,
+    "resources.base_minutes": POSITIVE,
+    "resources.tflops": POSITIVE,
+    "style.width": POSITIVE,
+    "style.font_size": POSITIVE,
+    "style.dpi": between(10, 2400),
+}
+
+
+def validate(config: Config) -> None:
+    for key, allowed in _RANGES.items():
+        require_range(key, attrgetter(key)(config), allowed)
+    for key in ("experiment", "q", "tests"):
+        if not getattr(config, key):
+            raise UserError(f"{key} is empty. List at least one value.")
+    require_known("dtype", config.dtype, DTYPES)
+    require_known("rank formula", config.rank, ("exact", "paper"))
+    require_known("compute.device", config.compute.device, ("auto", "cpu", "cuda"))
+    for suffix in config.style.formats:
+        require_known("figure format", suffix, ("pdf", "png", "svg"))
+    if not re.fullmatch(r"\w[\w.+-]*", config.run) or config.run == "cache":
+        raise UserError(f"run={config.run} cannot name a folder in results/. Use letters, digits, - and _.")
+    try:
+        datetime.date.fromisoformat(config.template_date)
+    except ValueError:
+        raise UserError(f"template_date must look like 2024-07-26, not {config.template_date}.") from None
+    if config.prompts.column and not config.prompts.file:
+        raise UserError("prompts.column names a column of prompts.file, which is not set.")
+    for name in config.experiment:
+        _validate_experiment(config.experiments[name])
+    for name, variant in config.variants.items():
+        _validate_variant(name, variant)
+
+
+def require_range(key: str, value: object, allowed: Range) -> None:
+    holds, wording = allowed
+    for item in value if isinstance(value, Iterable) else [value]:
+        if isinstance(item, Iterable) or not holds(item):
+            raise UserError(f"{key} must be {wording}, not {item}.")
+
+
+def _validate_experiment(experiment: ExperimentConfig) -> None:
+    for key, values in vars(experiment.sweep).items():
+        require_range(key, values, _RANGES[key])
+    for key, value in vars(experiment.pool).items():
+        require_range(f"pool.{key}", value, _RANGES[f"pool.{key}"])
+    for routing in experiment.routing:
+        require_known("routing", routing, ROUTINGS)
+
+
+def _validate_variant(name: str, variant: VariantConfig) -> None:
+    if variant.dtype:
+        require_known(f"variants.{name}.dtype", variant.dtype, DTYPES)
+    if variant.quantization:
+        require_known(f"variants.{name}.quantization", variant.quantization, QUANTIZATIONS)

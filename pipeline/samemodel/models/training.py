@@ -1,0 +1,63 @@
+"""Supervised fine-tuning, with the loss on the response only."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from transformers import PreTrainedModel
+
+from samemodel.errors import UserError
+
+_IGNORED = -100
+_TOKENS_A_PASS = 1024  # a batch is taken in parts of this size, whose gradients add up
+
+
+@dataclass(frozen=True)
+class Encoded:
+    prompt: list[int]
+    response: list[int]
+
+    def __len__(self) -> int:
+        return len(self.prompt) + len(self.response)
+
+
+def train(
+    model: PreTrainedModel, optimizer: torch.optim.Optimizer, batches: Sequence[Sequence[Encoded]]
+) -> Iterator[float]:
+    """Take one step on each batch, and yield its mean loss for a response token."""
+    parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+    for step, batch in enumerate(batches, start=1):
+        tokens, size = (
+            sum(len(each.response) for each in batch),
+            max(1, _TOKENS_A_PASS // max(map(len, batch))),
+        )
+        loss = 0.0
+        for start in range(0, len(batch), size):
+            share = summed_loss(model, batch[start : start + size]) / tokens
+            share.backward()
+            loss += share.item()
+        norm = torch.nn.utils.clip_grad_norm_(parameters, 1.0).item()
+        if not math.isfinite(loss + norm):
+            raise UserError(f"the loss turned NaN or infinite at step {step}")
+        optimizer.step()
+        optimizer.zero_grad()
+        yield loss
+
+
+def summed_loss(model: PreTrainedModel, examples: Sequence[Encoded]) -> Tensor:
+    """Minus the log-likelihood of the responses. No token attends to the padding, which is on the right."""
+    length = max(map(len, examples))
+    ids = torch.zeros(len(examples), length, dtype=torch.long)
+    labels = torch.full_like(ids, _IGNORED)
+    for row, example in enumerate(examples):
+        ids[row, : len(example)] = torch.tensor(example.prompt + example.response)
+        labels[row, len(example.prompt) : len(example)] = torch.tensor(example.response)
+    kept = length - min(len(example.prompt) for example in examples)
+    logits = model(input_ids=ids[:, :-1].to(model.device), use_cache=False, logits_to_keep=kept).logits
+    targets = labels[:, -kept:].flatten().to(model.device)
+    return cross_entropy(
+        logits[:, -kept:].flatten(0, 1).float(), targets, ignore_index=_IGNORED, reduction="sum"
+    )

@@ -1,0 +1,73 @@
+"""Experiments that measure each test's power against a substitute."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from samemodel.config.names import require_known
+from samemodel.config.schema import Config, ExperimentConfig, PoolConfig
+from samemodel.errors import UserError
+from samemodel.plan.pools import cases, plan_pool
+from samemodel.plan.sources import Sources
+from samemodel.specs.results import Rows
+from samemodel.specs.trials import Trials
+from samemodel.stats.power import TESTS
+
+
+def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iterator[Rows]:
+    for test in config.tests:
+        require_known("test", test, TESTS)
+    for case, (swept, point) in product(cases(experiment, config, sources), _points(experiment, config)):
+        pool = plan_pool(case, _pool_size(experiment.pool, point), point, sources)
+        is_honest = case.variant.use_generate and case.variant.model == pool.references[0].model
+        rank = _rank_formula(point, is_sweep=any(vars(experiment.sweep).values()))
+        for routing in dict.fromkeys(experiment.routing):
+            trials = Trials(
+                references=pool.references,
+                targets=pool.targets,
+                n=point.n,
+                m=point.m,
+                alpha=point.alpha,
+                q=tuple(sorted(set(point.q))),
+                trials=point.trials,
+                tests=tuple(test for test in TESTS if test in point.tests),
+                rank=rank,
+                routing=routing,
+                mmd_samples=point.mmd.samples,
+                permutations=point.mmd.permutations,
+                calibrate=is_honest and swept not in ("n", "m", "alpha") and routing == experiment.routing[0],
+                seed=point.seed,
+            )
+            design = {"routing": routing, "sweep": swept, "n": point.n, "m": point.m, "alpha": point.alpha}
+            yield Rows(
+                source=trials, labels=case.labels, settings=(*design.items(), ("rank", rank), *pool.settings)
+            )
+        if not swept:
+            yield from pool.rows
+
+
+def _points(experiment: ExperimentConfig, config: Config) -> Iterator[tuple[str | None, Config]]:
+    """The run's own settings, then each swept value, with the name of the setting that it changes."""
+    yield None, config
+    for key, values in vars(experiment.sweep).items():
+        for value in sorted(set(values) - {getattr(config, key)}):
+            yield key, replace(config, **{key: value})
+
+
+def _pool_size(asked: PoolConfig, config: Config) -> PoolConfig:
+    """Trials draw without replacement, and a trial's honest responses are never among its references."""
+    repeats = config.mmd.samples if "mmd" in config.tests else 1
+    if config.n < repeats:
+        raise UserError(
+            f"n={config.n} is less than MMD's {repeats} queries for one prompt. Lower mmd.samples."
+        )
+    return PoolConfig(
+        prompts=max(asked.prompts, config.n),
+        responses=max(asked.responses, repeats),
+        references=max(asked.references, config.m + repeats),
+    )
+
+
+def _rank_formula(config: Config, *, is_sweep: bool) -> str:
+    """The paper's formula accuses honest providers too often once n outgrows m."""
+    return config.rank if config.n == config.m == 100 and not is_sweep else "exact"

@@ -1,0 +1,56 @@
+"""`python -m samemodel.stages JOB_FILE LOG`: what each Snakemake rule runs."""
+
+import errno
+import logging
+import os
+import sys
+import traceback
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+from samemodel.errors import UserError
+from samemodel.specs.job import Job
+from samemodel.stages.context import Context, make
+from samemodel.stages.gpus import own_gpu
+from samemodel.store import attempts
+from samemodel.store.attempts import CUT_SHORT, Attempt
+
+
+def main(job_file: Path, log: str) -> int:
+    logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
+    logging.getLogger("samemodel").setLevel(logging.INFO)
+    job, percent = Job.load(job_file), job_file.with_suffix(".percent")
+    context = Context(job.runtime, progress=lambda share: os.truncate(percent, int(100 * share)))
+    spec, cache = job.spec, context.cache
+    if not spec.network:
+        os.environ["HF_HUB_OFFLINE"] = "1"
+    try:
+        attempts.record(cache, spec.name, Attempt(CUT_SHORT, log))
+        percent.touch()
+        with own_gpu() if spec.weight_bytes() and job.runtime.device != "cpu" else nullcontext():
+            make(spec, context)
+    except Exception as error:
+        traceback.print_exc()
+        with suppress(OSError):
+            attempts.record(cache, spec.name, Attempt(_explain(error, cache.root), log))
+        return 1
+    finally:
+        percent.unlink(missing_ok=True)
+    attempts.clear(cache, spec.name)
+    return 0
+
+
+def _explain(error: Exception, cache_dir: Path) -> str:
+    # safetensors and pyarrow pass the system's words on in errors of their own.
+    if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
+        return f"The disk is full. Free space for {cache_dir} (see `samemodel prune`), and run again."
+    if isinstance(error, UserError):
+        return str(error)
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+
+
+if __name__ == "__main__":
+    status = main(Path(sys.argv[1]), sys.argv[2])
+    sys.stdout.flush()
+    # A data set that is still streaming would keep the process alive.
+    os._exit(status)

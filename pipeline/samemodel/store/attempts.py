@@ -1,0 +1,33 @@
+"""Jobs that began and have not succeeded. A failure is not an artifact: the next run tries again."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from samemodel.store.cache import Cache
+from samemodel.store.files import read_json, write_json
+
+# Written when a job starts, since a job that is killed gets no last word.
+CUT_SHORT = "It was stopped before it finished: cancelled, or out of memory, time or disk."
+
+
+@dataclass(frozen=True)
+class Attempt:
+    message: str
+    log: str
+
+
+def record(cache: Cache, job: str, attempt: Attempt) -> None:
+    write_json(_path(cache, job), asdict(attempt))
+
+
+def clear(cache: Cache, job: str) -> None:
+    _path(cache, job).unlink(missing_ok=True)
+
+
+def last(cache: Cache, job: str) -> Attempt | None:
+    data = read_json(_path(cache, job))
+    return Attempt(**data) if data else None
+
+
+def _path(cache: Cache, job: str) -> Path:
+    return cache.root / "attempts" / f"{job}.json"

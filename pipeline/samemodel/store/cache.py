@@ -1,0 +1,116 @@
+"""Artifacts: one folder for each spec, which appears whole or not at all. See docs/cache.md."""
+
+import shutil
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from samemodel.errors import UserError
+from samemodel.store import machine
+from samemodel.store.files import read_json, sha256, write_json
+from samemodel.store.spec import Spec
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format: int
+    title: str
+    spec: dict[str, Any]
+    sizes: dict[str, int]
+    checksums: dict[str, str]  # of the tables; hashing weights would cost every job many seconds
+    seconds: float
+    hardware: str
+    packages: dict[str, str]
+
+
+class Cache:
+    def __init__(self, root: Path):
+        self.root = root
+        self.artifacts = root / "artifacts"
+        self.drafts = root / "drafts"
+
+    def folder(self, spec: Spec) -> Path:
+        return self.artifacts / spec.name
+
+    def manifest(self, spec: Spec) -> Manifest | None:
+        """The artifact's manifest, or None if the artifact is missing or any file of it is cut short."""
+        folder = self.folder(spec)
+        try:
+            data = read_json(folder / MANIFEST)
+        except UserError:
+            return None
+        if data.get("format", FORMAT) > FORMAT:
+            raise UserError(f"{folder} was written by a newer samemodel. Upgrade, or use another cache_dir.")
+        try:
+            whole = data and all((folder / name).stat().st_size == n for name, n in data["sizes"].items())
+        except FileNotFoundError:
+            return None
+        return Manifest(**data) if whole else None
+
+    def has(self, spec: Spec) -> bool:
+        return spec.cached and self.manifest(spec) is not None
+
+    def open(self, spec: Spec) -> Path:
+        """The folder of an artifact that is about to be read."""
+        folder, manifest = self.folder(spec), self.manifest(spec)
+        if manifest and all(sha256(folder / name) == value for name, value in manifest.checksums.items()):
+            return folder
+        (folder / MANIFEST).unlink(missing_ok=True)
+        raise UserError(f"{folder} is missing or damaged. Run the same command again to rebuild it.")
+
+    def build(self, spec: Spec, write: Callable[[Path], None]) -> None:
+        """Have `write` fill a folder, unless the artifact exists. The first writer wins.
+
+        Samples differ between devices, so a second job must not replace responses that were scored.
+        """
+        with self.lock(spec.name):
+            if self.has(spec):
+                return
+            for leftover in [self.folder(spec), *self.drafts.glob(f"{spec.name}.*")]:
+                shutil.rmtree(leftover, ignore_errors=True)
+            draft = self.drafts / f"{spec.name}.{uuid.uuid4().hex}"
+            draft.mkdir(parents=True)
+            self.artifacts.mkdir(exist_ok=True)
+            try:
+                started = time.monotonic()
+                write(draft)
+                write_json(draft / MANIFEST, asdict(_manifest(spec, draft, time.monotonic() - started)))
+                draft.rename(self.folder(spec))
+            except OSError:
+                # Where locks do not reach between nodes, the rename decides: it never replaces a folder.
+                if not self.has(spec):
+                    raise
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+
+    def lock(self, name: str) -> FileLock:
+        return FileLock(self.root / "locks" / name)
+
+    def is_locked(self, name: str) -> bool:
+        try:
+            with self.lock(name).acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+
+def _manifest(spec: Spec, folder: Path, seconds: float) -> Manifest:
+    files = {str(path.relative_to(folder)): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    return Manifest(
+        format=FORMAT,
+        title=spec.title(),
+        spec=spec.identity(),
+        sizes={name: path.stat().st_size for name, path in files.items()},
+        checksums={name: sha256(path) for name, path in files.items() if path.suffix == ".parquet"},
+        seconds=round(seconds, 2),
+        hardware=machine.hardware(),
+        packages=machine.packages(),
+    )
