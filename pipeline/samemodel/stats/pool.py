@@ -47,8 +47,8 @@ class Design:
     permutations: int
 
     def __post_init__(self) -> None:
-        if self.n < 2 or min(self.m, self.trials, self.permutations) < 1:
-            raise ValueError("n must be at least 2, and m, trials and permutations at least 1.")
+        if self.n < 2 or min(self.m, self.trials, self.mmd_samples, self.permutations) < 1:
+            raise ValueError("n must be at least 2, and m, trials, mmd_samples and permutations at least 1.")
         if not 0 < self.alpha < 1:
             raise ValueError(f"alpha must lie between 0 and 1, not {self.alpha}.")
         if not self.q or not all(0 <= q <= 1 for q in self.q):
