@@ -41,13 +41,17 @@ def load_model(
     pickle: bool = False,
 ) -> PreTrainedModel:
     """Load a causal language model, or the text half of a vision-language one."""
-    config = AutoConfig.from_pretrained(folder, trust_remote_code=remote_code).get_text_config()
+    config = AutoConfig.from_pretrained(folder, trust_remote_code=remote_code)
+    # A saved text half of Llama Vision, such as its quantized form, is unknown to the auto class.
+    loader = (
+        transformers.MllamaForCausalLM if config.model_type == "mllama_text_model" else AutoModelForCausalLM
+    )
     options: dict[str, object] = {}
     if quantization:
         options["quantization_config"] = _bitsandbytes(quantization, dtype)
-    if getattr(config, "attn_logit_softcapping", None):
+    if getattr(config.get_text_config(), "attn_logit_softcapping", None):
         options["attn_implementation"] = "eager"  # The default, SDPA, leaves the cap out.
-    model, report = AutoModelForCausalLM.from_pretrained(
+    model, report = loader.from_pretrained(
         folder,
         dtype=getattr(torch, dtype),
         device_map=choose_device(device),
@@ -80,15 +84,13 @@ def attach_adapter(model: PreTrainedModel, folder: Path) -> None:
     config = peft.PeftConfig.from_pretrained(str(folder))
     if config.is_prompt_learning:
         raise UserError(f"The adapter in {folder} is a learned prompt, which is not supported. Use a LoRA.")
-    wrong_base = (
-        f"The adapter in {folder} does not fit this model; it was made for {config.base_model_name_or_path}."
-    )
     try:
-        loaded = peft.PeftModel(model, config).load_adapter(str(folder), "default")
+        peft.PeftModel(model, config).load_adapter(str(folder), "default", strict_adapter_check="error")
     except (RuntimeError, ValueError) as error:
-        raise UserError(wrong_base) from error
-    if loaded.missing_keys or loaded.unexpected_keys:
-        raise UserError(wrong_base)
+        raise UserError(
+            f"The adapter in {folder} does not fit this model; it was made for "
+            f"{config.base_model_name_or_path}. Use that model as its base."
+        ) from error
     model.requires_grad_(False).eval()
 
 

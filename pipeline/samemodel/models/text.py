@@ -1,12 +1,15 @@
 """Text to tokens and back, the same way for every response, whoever made it."""
 
 import datetime
+import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
+
+TODAY = re.compile(r"""strftime_now\(\s*(["'])(?P<format>.*?)\1\s*\)""")
 
 
 @dataclass(frozen=True)
@@ -67,10 +70,14 @@ class Codec:
 
     def _render(self, **turns: str) -> str:
         date = datetime.date.fromisoformat(self.date)
+        # A template is given plain data only, so its clock cannot be replaced by an argument.
+        template = TODAY.sub(
+            lambda call: json.dumps(date.strftime(call["format"])), self.tokenizer.get_chat_template()
+        )
         return self.tokenizer.apply_chat_template(
             [{"role": role, "content": content} for role, content in turns.items()],
+            chat_template=template,
             tokenize=False,
             add_generation_prompt="assistant" not in turns,
             date_string=date.strftime("%d %b %Y"),
-            strftime_now=date.strftime,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -54,7 +55,7 @@ def _is_4bit(layer: torch.nn.Module) -> bool:
 
 
 def _prepacked(layer: torch.nn.Module, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
-    weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+    weight: Any = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
     if _is_4bit(layer):
         from bitsandbytes.functional import dequantize_4bit  # Only a 4-bit model needs it installed.
 

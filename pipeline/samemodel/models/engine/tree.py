@@ -80,7 +80,7 @@ def _pack(prompts: Sequence[Tokens]) -> tuple[Indices, Indices, Indices]:
     """Number the distinct prefixes: the one at each place, and the first place and last token of each."""
     nodes = np.zeros((len(prompts), max(map(len, prompts))), dtype=np.int64)
     numbers: dict[tuple[int, int], int] = {}
-    places = []
+    places: list[int] = []
     for row, prompt in enumerate(prompts):
         node = -1
         for position, token in enumerate(prompt):
