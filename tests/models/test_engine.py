@@ -1,0 +1,178 @@
+import numpy as np
+import pytest
+import torch
+
+from plain_model import assert_traces, logits_of, random_prompts
+from samemodel.models.engine import Engine, tree
+from tiny import ARCHITECTURES, END, EOS, tiny_model
+
+NEED_FALLBACK = {"gpt_neo", "bloom"}
+ON_TREE = [name for name in ARCHITECTURES if name not in NEED_FALLBACK]
+# On both sides of the windows, 8 and 24. The last two are equal, and the first begins every other.
+PROMPTS = random_prompts(1, 5, 20, 40) + random_prompts(9) * 2
+
+
+def sample(engine, prompts=PROMPTS, count=6, seeds=None, **options):
+    settings = {"temperature": 0.7, "max_new_tokens": 12, "stop": {EOS, END}, **options}
+    return engine.sample(prompts, seeds or range(len(prompts)), count, **settings)
+
+
+def tokens_of(samples):
+    return [[trace.tokens.tolist() for trace in group] for group in samples]
+
+
+@pytest.mark.parametrize("architecture", ON_TREE)
+def test_sampled_traces_equal_a_forward_pass(architecture):
+    model = tiny_model(architecture, attn_implementation="eager")
+    engine = Engine(model)
+    samples = sample(engine)
+    assert engine.fallback is None
+    for prompt, group in zip(PROMPTS, samples, strict=True):
+        assert len(group) == 6
+        for trace in group:
+            assert_traces(model, prompt, trace, 0.7)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_scores_equal_a_forward_pass(architecture):
+    model = tiny_model(architecture, attn_implementation="eager")
+    engine = Engine(model)
+    forks = [[300], [300, 301, 302], [], [300, 301, 7], [300, 301, 302], [*range(280, 295)], [9, EOS, 9]]
+    given = [forks, forks[::-1], [], forks, [[]], forks[:2]]
+    traces = engine.score(PROMPTS, given, temperature=0.5)
+    assert (engine.fallback is not None) == (architecture in NEED_FALLBACK)
+    assert tokens_of(traces) == given
+    for prompt, group in zip(PROMPTS, traces, strict=True):
+        for trace in group:
+            assert_traces(model, prompt, trace, 0.5)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_first_tokens_equal_one_prompt_a_pass(architecture):
+    model = tiny_model(architecture, attn_implementation="eager")
+    prompts = PROMPTS + random_prompts(*range(2, 30), 7, 7, 7)
+    expected = [logits_of(model, prompt)[-1].argmax().item() for prompt in prompts]
+    assert len(set(expected)) > 5
+    assert Engine(model).first_tokens(prompts) == expected
+
+
+def test_a_long_prompt_under_a_window_and_a_cap_equals_a_forward_pass():
+    model = tiny_model("gemma2", attn_implementation="eager", sliding_window=150)
+    engine, prompts = Engine(model), random_prompts(300, 145)
+    for prompt, (trace,) in zip(prompts, sample(engine, prompts, 1, stop=()), strict=True):
+        assert_traces(model, prompt, trace, 0.7)
+    assert engine.fallback is None
+
+
+def test_the_self_check_runs_again_when_sequences_outgrow_it():
+    # These positions are scaled by the longest sequence in the pass, but only past 16 tokens.
+    rope = {"rope_type": "longrope", "rope_theta": 1e4, "original_max_position_embeddings": 16, "factor": 1.0}
+    model = tiny_model(rope_parameters={**rope, "short_factor": [1.0] * 8, "long_factor": [9.0] * 8})
+    engine = Engine(model)
+    engine.first_tokens(random_prompts(10))
+    assert engine.fallback is None
+    engine.first_tokens(random_prompts(40))
+    assert "logits are off" in engine.fallback
+
+
+def test_each_distinct_prefix_passes_through_the_model_once():
+    model, passed = tiny_model(), []
+    engine = Engine(model)
+    sample(engine, stop=())  # Leaves the self-check behind.
+    model.get_input_embeddings().register_forward_hook(lambda _, ids, __: passed.append(ids[0].numel()))
+    prompts = PROMPTS[1:4]
+    samples = tokens_of(sample(engine, prompts, 50, stop=()))
+    sequences = [(*p, *tokens) for p, group in zip(prompts, samples, strict=True) for tokens in group]
+    assert sum(passed) == len({tokens[:end] for tokens in sequences for end in range(1, len(tokens))})
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2", "gemma2"])
+def test_padding_and_the_memory_budget_change_no_sample(architecture):
+    model = tiny_model(architecture, attn_implementation="eager")
+    together = tokens_of(sample(Engine(model)))
+    alone = [tokens_of(sample(Engine(model), [p], seeds=[seed]))[0] for seed, p in enumerate(PROMPTS)]
+    shares = []
+    parted = tokens_of(sample(Engine(model, memory_gb=3e-4, progress=shares.append)))
+    assert together == alone == parted
+    assert len(shares) > len(PROMPTS)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+
+
+@pytest.mark.parametrize("use_generate", [False, True])
+def test_the_seed_decides_the_samples(use_generate):
+    engine = Engine(tiny_model())
+
+    def draw(seed):
+        samples = sample(engine, PROMPTS[:1], seeds=[seed], use_generate=use_generate)
+        return samples if use_generate else tokens_of(samples)
+
+    assert draw(1) == draw(1) != draw(2)
+
+
+def test_batches_of_generate_do_not_repeat_each_others_random_numbers():
+    (group,) = sample(Engine(tiny_model(), memory_gb=1e-9), PROMPTS[:1], temperature=2, use_generate=True)
+    assert len(set(map(tuple, group))) == 6
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_positions_are_right_under_left_padding(architecture):
+    model = tiny_model(architecture, attn_implementation="eager")
+    options = {"temperature": 1e-5, "max_new_tokens": 6, "stop": (), "use_generate": True}
+    for prompt, (tokens,) in zip(PROMPTS, sample(Engine(model), count=1, **options), strict=True):
+        assert tokens == logits_of(model, prompt + tokens)[len(prompt) - 1 : -1].argmax(-1).tolist()
+
+
+def limit_memory(monkeypatch, rows):
+    tried, walk = [], tree.walk
+
+    def limited(model, prompts, prompt_of, *rest):
+        tried.append(len(prompt_of))
+        if len(prompt_of) > rows:
+            raise torch.OutOfMemoryError
+        return walk(model, prompts, prompt_of, *rest)
+
+    monkeypatch.setattr(tree, "walk", limited)
+    return tried
+
+
+def test_running_out_of_memory_halves_the_batch_and_loses_nothing(monkeypatch):
+    model = tiny_model()
+    expected = tokens_of(sample(Engine(model), PROMPTS[:1], 64))
+    tried = limit_memory(monkeypatch, 20)
+    assert tokens_of(sample(Engine(model), PROMPTS[:1], 64)) == expected
+    assert tried[:3] == pytest.approx([64, 32, 16], abs=1)
+
+
+def test_running_out_of_memory_on_one_row_is_raised(monkeypatch):
+    limit_memory(monkeypatch, 0)
+    with pytest.raises(torch.OutOfMemoryError):
+        sample(Engine(tiny_model()))
+
+
+@pytest.mark.parametrize("architecture", ["gpt2", "bloom"])
+def test_the_model_is_left_as_it_was(architecture):
+    model = tiny_model(architecture)
+    before, settings = logits_of(model, PROMPTS[2]), model.generation_config
+    sample(Engine(model))
+    assert torch.equal(logits_of(model, PROMPTS[2]), before)
+    assert model.generation_config is settings
+
+
+def test_logits_that_are_not_finite_are_never_taken_for_a_result():
+    model = tiny_model()
+    model.lm_head.weight.data[300] = torch.nan
+    with pytest.raises(FloatingPointError):
+        Engine(model).score(PROMPTS[:1], [[[300]]], temperature=1)
+    with pytest.raises(FloatingPointError):
+        Engine(model).first_tokens(PROMPTS)
+
+
+def test_bfloat16_stays_on_the_tree_and_near_a_forward_pass():
+    model = tiny_model().bfloat16()
+    engine = Engine(model)
+    (group,) = sample(engine, PROMPTS[2:3], temperature=1)
+    assert engine.fallback is None
+    for trace in group:
+        assert_traces(model, PROMPTS[2], trace, 1, tolerance=0.3)
+    assert np.concatenate([trace.ranks for trace in group]).max() > 1

@@ -1,0 +1,115 @@
+import pytest
+import torch
+
+from plain_model import assert_traces
+from samemodel.errors import UserError
+from samemodel.models.engine import Engine
+from samemodel.models.responder import Responder
+from samemodel.models.text import Codec
+from tiny import CONTEXT, END, EOS, PAD, TURN, tiny_model, tiny_tokenizer
+
+CODEC = Codec(tiny_tokenizer(), "2024-07-26")
+both_paths = pytest.mark.parametrize("use_generate", [False, True])
+
+
+def respond(model, prompt="Hello", count=2, codec=CODEC, **options):
+    settings = {"temperature": 0.5, "max_new_tokens": 8, **options}
+    return Responder(Engine(model), codec).respond([prompt], [0], count, **settings)[0]
+
+
+def reciting(*tokens):
+    """A model that answers with these distinct tokens: each token's embedding selects the next."""
+    model = tiny_model()
+    with torch.no_grad():
+        for layer in model.model.layers:
+            layer.self_attn.o_proj.weight.zero_()
+            layer.mlp.down_proj.weight.zero_()
+        model.lm_head.weight.zero_()
+        for before, token in zip([CODEC.prompt("Hello")[-1], *tokens], tokens, strict=False):
+            model.lm_head.weight[token] = 10 * model.model.embed_tokens.weight[before]
+    return model
+
+
+def pieces(*texts):
+    return [token for text in texts for token in CODEC.response(text)]
+
+
+@both_paths
+@pytest.mark.parametrize("stop", [EOS, END, TURN, PAD], ids=["tokenizer", "template", "generation", "config"])
+def test_any_declared_end_of_turn_ends_a_response(stop, use_generate):
+    model = reciting(*pieces("ba"), stop, *pieces("ko"))
+    model.generation_config.eos_token_id, model.config.eos_token_id = [7, TURN], PAD
+    model.model.embed_tokens.weight.data[PAD] = 1
+    assert [response.raw for response in respond(model, use_generate=use_generate)] == ["ba", "ba"]
+
+
+@both_paths
+@pytest.mark.parametrize("said", ["", " "])
+def test_an_empty_response_is_an_outcome_like_any_other(said, use_generate):
+    model = reciting(*pieces(said), EOS)
+    assert [(r.raw, r.text) for r in respond(model, use_generate=use_generate)] == [(said, "")] * 2
+    (traces,) = Responder(Engine(model), CODEC).trace(["Hello"], [["", ""]], temperature=0.5)
+    assert {text: len(trace.ranks) for text, trace in traces.items()} == {"": 0}
+
+
+@pytest.mark.parametrize("said", [("b", "a"), (" ", "ba")])
+def test_text_that_encodes_to_other_tokens_is_scored_as_text(said):
+    model = reciting(*pieces(*said), EOS)
+    assert [(response.text, response.trace) for response in respond(model)] == [("ba", None)] * 2
+    trace = Responder(Engine(model), CODEC).trace(["Hello"], [["ba"]], temperature=0.5)[0]["ba"]
+    assert trace.tokens.tolist() == pieces("ba")
+    assert trace.ranks[0] > 1
+
+
+def test_a_response_cut_inside_a_character_loses_it_in_its_text_and_its_trace():
+    response, _ = respond(reciting(*pieces("ba語"), EOS), max_new_tokens=3)
+    assert (response.raw, response.text) == ("ba\ufffd", "ba")
+    assert response.trace.tokens.tolist() == pieces("ba")
+
+
+def test_a_trace_from_sampling_is_that_of_the_text():
+    model = tiny_model()
+    responses = respond(model, count=100, temperature=1.5)
+    traced = [response for response in responses if response.trace is not None]
+    assert 20 < len(traced) < 100
+    for response in traced:
+        assert response.trace.tokens.tolist() == CODEC.response(response.text)
+        assert_traces(model, CODEC.prompt("Hello"), response.trace, 1.5)
+
+
+def test_below_float32_no_response_is_scored_by_the_pass_that_drew_it():
+    assert [response.trace for response in respond(tiny_model().bfloat16())] == [None, None]
+
+
+def test_a_system_prompt_changes_the_responses():
+    model, persona = tiny_model(), Codec(CODEC.tokenizer, CODEC.date, "Talk like a pirate, in rhyme.")
+    plain, hidden = ([r.text for r in respond(model, count=20, codec=codec)] for codec in (CODEC, persona))
+    assert plain != hidden
+
+
+def test_the_reference_scores_the_text_of_a_model_with_another_tokenizer():
+    other = Codec(tiny_tokenizer(None, "other"), CODEC.date)
+    texts = [response.text for response in respond(tiny_model("gpt2", vocabulary="other"), codec=other)]
+    model = tiny_model()
+    (traces,) = Responder(Engine(model), CODEC).trace(["Hello"], [texts], temperature=0.5)
+    for text in texts:
+        assert text
+        assert CODEC.decode(traces[text].tokens.tolist()) == text
+        assert_traces(model, CODEC.prompt("Hello"), traces[text], 0.5)
+
+
+def test_a_prompt_that_does_not_fit_is_refused_and_never_cut():
+    model = tiny_model("gpt2")
+    with pytest.raises(UserError, match=r"prompts\.max_tokens"):
+        respond(model, "?" * (CONTEXT - len(CODEC.prompt("")) - 7))
+    with pytest.raises(UserError, match=r"prompts\.max_tokens"):
+        Responder(Engine(model), CODEC).trace(["?" * CONTEXT], [["ba"]], temperature=0.5)
+
+
+def test_responses_and_scores_reach_the_end_of_the_context():
+    model, room = tiny_model("gpt2", max_position_embeddings=40), 40 - len(CODEC.prompt("Hello"))
+    responder = Responder(Engine(model), CODEC)
+    assert len(responder.respond(["Hello"], [0], 20, temperature=1, max_new_tokens=room)[0]) == 20
+    (traces,) = responder.trace(["Hello"], [["ba" * 99]], temperature=0.5)
+    assert len(traces["ba" * 99].ranks) == room
+    assert responder.engine.fallback is None
