@@ -26,7 +26,7 @@ def check_size(path: Path, size: int) -> None:
 
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8 file, without a byte-order mark and with every line ending as a line feed."""
+    """The text of a UTF-8 file, with line feeds, and with no byte-order mark or code fence around it."""
     try:
         check_file(path)
         text = path.read_text(encoding="utf-8-sig")
