@@ -52,7 +52,8 @@ def styled(style: Style) -> Iterator[None]:
             font_manager.findfont(font_manager.FontProperties(family=[style.font]), fallback_to_default=False)
         except ValueError:
             raise UserError(
-                f"style.font {style.font!r} is not installed. Choose serif, sans-serif, monospace or an installed family."
+                f"style.font {style.font!r} is not installed. "
+                "Choose serif, sans-serif, monospace or an installed family."
             ) from None
         yield
 

@@ -10,7 +10,7 @@ from samemodel.report.run import Run
 class Family(Protocol):
     """A module that reads its own tables, and returns nothing for a run without them.
 
-    It draws on the axes that a `Panel` is given and never imports matplotlib, which the summary cannot wait for.
+    It draws on the axes that a `Panel` is given. It never imports matplotlib, so the summary stays quick.
     """
 
     def content(self, run: Run) -> Content:

@@ -30,7 +30,7 @@ def page(
     records: Mapping[str, ExperimentRecord],
     sources: Sequence[str],
 ) -> str:
-    """The page, given each figure's pictures by its name, and the paths of the tables that it was made from."""
+    """The page, given each figure's pictures by its name, and the paths of the source tables."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("samemodel.report"),
         autoescape=True,

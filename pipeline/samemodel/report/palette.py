@@ -1,6 +1,6 @@
 """Each test's name, colour and marker, the same in every figure.
 
-The colours are Okabe and Ito's, which colour-blind readers can tell apart. Markers repeat the distinction for print.
+The colours are Okabe and Ito's, which colour-blind readers can tell apart. Markers serve in greyscale.
 """
 
 import zlib

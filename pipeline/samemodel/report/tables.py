@@ -1,13 +1,13 @@
 """Tables as CSV files that read back as they were written.
 
-A table's bytes depend on its values alone, not on its dtypes. Text that a reader would take for something else
-(a number, a truth value, a missing value, a formula) is written after an apostrophe, as in a spreadsheet.
+A table's bytes depend on its values alone, not on its dtypes. Text that a reader would take for something
+else (a number, a truth value, a missing value, a formula) is written after an apostrophe.
 """
 
 import csv
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,22 +32,26 @@ class Kind:
     parse: Callable[[str], object]
     dtype: str | None
     dtype_with_blanks: str | None
+    limits: tuple[float, float] | None = None
     required: bool = True
 
     @property
     def or_blank(self) -> "Kind":
-        return Kind(self.description, self.pattern, self.parse, self.dtype, self.dtype_with_blanks, False)
+        return replace(self, required=False)
 
     def admits(self, cell: str) -> bool:
-        return (
-            bool(re.fullmatch(self.pattern, cell, re.IGNORECASE | re.DOTALL)) if cell else not self.required
-        )
+        if not cell:
+            return not self.required
+        if not re.fullmatch(self.pattern, cell, re.IGNORECASE | re.DOTALL):
+            return False
+        return not self.limits or self.limits[0] <= float(cell) <= self.limits[1]
 
 
 TEXT = Kind("text", ".+", lambda cell: cell.removeprefix("'"), None, None)
 FLAG = Kind("True or False", "true|false", lambda cell: cell.lower() == "true", "bool", "boolean")
 INTEGER = Kind("a whole number", _INTEGER, int, "int64", "Int64")
 NUMBER = Kind("a number", _NUMBER, float, "float64", "float64")
+SHARE = replace(NUMBER, description="a number from 0 to 1", limits=(0, 1))
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:

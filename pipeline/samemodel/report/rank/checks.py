@@ -1,4 +1,4 @@
-"""Whether an experiment's numbers can be trusted: its calibration, its false alarms and the prompts left out."""
+"""Whether an experiment's numbers can be trusted: calibration, false alarms and the prompts left out."""
 
 from collections.abc import Sequence
 
@@ -50,8 +50,8 @@ def calibration_tables(experiment: Experiment) -> list[Table]:
         for case, row in checks
     ]
     caption = (
-        "The honest variant has the reference's weights, sampled apart from it. One test of uniformity on all its "
-        "independent ranks checks the whole chain, from sampling to scores. "
+        "The honest variant has the reference's weights, sampled apart from it. One test of uniformity on "
+        "all its independent ranks checks the whole chain, from sampling to scores. "
         + setting_of([case for case, _ in checks], without=("n", "m", "alpha", "rank", "trials"))
     )
     labels = names.columns + (["setting"] if swept else [])
@@ -73,8 +73,9 @@ def false_alarm_notes(experiment: Experiment) -> list[Note]:
     case, test, worst = max(high, key=lambda null: null[2].low - null[0].settings["alpha"])
     where = _describe(Names(each.subject for each in experiment.cases), case)
     text = (
-        f"With an honest target, {len(high)} of {len(nulls)} rejection rates have an interval above α; chance alone "
-        f"gives up to 1 in 40. The highest is {look(test).label}'s, {worst.value:.2f}, in the trials of {where}."
+        f"With an honest target, {len(high)} of {len(nulls)} rejection rates have an interval above α; "
+        f"chance alone gives up to 1 in 40. The clearest is {look(test).label}'s, {worst.value:.2f}, "
+        f"in the trials of {where}."
     )
     return [Note(text, warning=True)]
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from samemodel.report.palette import in_order
 from samemodel.report.run import Row, Run
-from samemodel.report.tables import FLAG, INTEGER, NUMBER, TEXT, damaged
+from samemodel.report.tables import FLAG, INTEGER, NUMBER, SHARE, TEXT, damaged
 
 HONEST = "honest"
 SWEEPS = {
@@ -27,10 +27,10 @@ _CASE = (
     | {"epoch": INTEGER.or_blank, "stand_in": FLAG.or_blank}
 )
 _ESTIMATE = {"test": TEXT, "ci_low": NUMBER.or_blank, "ci_high": NUMBER.or_blank}
-_POWER = _CASE | _ESTIMATE | {"q": NUMBER, "power": NUMBER.or_blank, "trials": INTEGER, "alpha": NUMBER}
-_AUC = _CASE | _ESTIMATE | {"auc": NUMBER.or_blank}
-_CALIBRATION = _CASE | {"ranks": INTEGER, "references_per_rank": INTEGER, "p_value": NUMBER, "passed": FLAG}
-_AUROC = _CASE | {"score": TEXT, "auroc": NUMBER}
+_POWER = _CASE | _ESTIMATE | {"q": SHARE, "power": SHARE.or_blank, "trials": INTEGER, "alpha": SHARE}
+_AUC = _CASE | _ESTIMATE | {"auc": SHARE.or_blank}
+_CALIBRATION = _CASE | {"ranks": INTEGER, "references_per_rank": INTEGER, "p_value": SHARE, "passed": FLAG}
+_AUROC = _CASE | {"score": TEXT, "auroc": SHARE}
 _LOSS = _SOURCE | {"variant": TEXT, "stand_in": FLAG, "epoch": INTEGER, "step": INTEGER, "loss": NUMBER}
 REASONS = ("empty", "filtered", "duplicate", "too_long")  # for which a prompt is left out
 _PROMPTS = (
@@ -115,7 +115,7 @@ class Experiment:
 
     @property
     def sweeps(self) -> dict[str, list[list[Case]]]:
-        """For each swept setting, each subject's cases in order of that setting. Its base case is one of them."""
+        """For each swept setting, each subject's cases in order of it, the base case among them."""
         base = {case.subject: case for case in self.base}
         swept = grouped((case.sweep, case) for case in self.cases if case.power and case.sweep)
         return {
@@ -149,8 +149,8 @@ def read_experiments(run: Run) -> list[Experiment]:
     def add(estimates: dict, key: object, row: Row, table: str) -> None:
         numbers = row[table], row["ci_low"], row["ci_high"]
         where = f"{row['experiment']!r}, {row['variant']!r}, {row['test']!r}"
-        if not all(number is not None and 0 <= number <= 1 for number in numbers):
-            raise damaged(run.path(table), f"a value or interval of {where} is blank or outside 0 to 1")
+        if None in numbers:
+            raise damaged(run.path(table), f"a row of {where} has no interval")
         if key in estimates:
             raise damaged(run.path(table), f"it repeats a row of {where}")
         estimates[key] = Estimate(*numbers)

@@ -36,12 +36,14 @@ def figures(experiment: Experiment, models: Collection[str]) -> list[Figure]:
         for test in in_order(test for case in group for test in measure(case))
     ]
     caption = (
-        f"Each cell is the {measure.name} when the model of its column is served in place of the reference of its "
-        f"row. Darker is higher, on one scale for all panels; the table has the intervals. {setting_of(cases)}"
+        f"Each cell is the {measure.name} when the model of its column is served in place of the "
+        "reference of its row. Darker is higher, on one scale for all panels; the table has the intervals. "
+        + setting_of(cases)
     )
     rows, columns = (
         len({getattr(case.subject, name) for case in cases}) for name in ("reference", "variant")
     )
+    labels = 0.4 * max(len(variant(case.subject)) for case in cases)  # the room that slanted names take
     return [
         Figure(
             f"{slug(experiment.name)}_matrix",
@@ -51,8 +53,8 @@ def figures(experiment: Experiment, models: Collection[str]) -> list[Figure]:
             "model served",
             "reference",
             shared_y=len(groups) == 1,
-            panel_height=2.4 * rows + 0.4 * max(len(variant(case.subject)) for case in cases),
-            min_panel_width=2.9 * columns + 4,
+            panel_height=2.4 * rows + labels,
+            min_panel_width=2.9 * columns + labels,
         )
     ]
 

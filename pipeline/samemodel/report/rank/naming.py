@@ -5,6 +5,10 @@ from collections.abc import Iterable, Sequence
 from samemodel.report.rank.experiments import Case, Subject, grouped
 
 STAND_IN = "A stand-in is a bundled, harmless persona or training set in place of the paper's."
+_ROUTINGS = {
+    "long": "Long routing substitutes the longest share q of the prompts.",
+    "unrepeated": "Unrepeated routing answers every repeat of a prompt honestly.",
+}
 _PHRASES = {
     "reference": "reference {}",
     "dtype": "{} precision",
@@ -44,9 +48,8 @@ class Names:
         return "\n".join(filter(None, [variant(subject), self._reference(subject), self._details(subject)]))
 
     def phrase(self, subject: Subject) -> str:
-        details = self._details(subject)
-        words = [variant(subject), self._reference(subject), details and f"({details})"]
-        return " ".join(filter(None, words))
+        details = ", ".join(filter(None, ["stand-in" if subject.stand_in else "", self._details(subject)]))
+        return " ".join(filter(None, [subject.variant, self._reference(subject), details and f"({details})"]))
 
     def _reference(self, subject: Subject) -> str:
         return f"for {subject.reference}" if "reference" in self.columns else ""
@@ -67,11 +70,14 @@ def phrase(setting: str, value: object) -> str:
 
 
 def setting_of(cases: Sequence[Case], without: Sequence[str] = ()) -> str:
-    """The end of a caption: the settings that all the cases share."""
+    """The end of a caption: the settings that all the cases share, and the terms that they use."""
     shared = []
     for name in _PHRASES:
         first, *others = {case.settings.get(name) for case in cases}
         if not others and first not in (None, "constant") and name not in without:
             shared.append(phrase(name, first))
-    text = f"Setting: {', '.join(shared)}." if shared else ""
-    return f"{text} {STAND_IN}".strip() if any(case.subject.stand_in for case in cases) else text
+    sentences = [f"Setting: {', '.join(shared)}."] if shared else []
+    routings = {case.subject.routing for case in cases}
+    sentences += [sentence for routing, sentence in _ROUTINGS.items() if routing in routings]
+    sentences += [STAND_IN] if any(case.subject.stand_in for case in cases) else []
+    return " ".join(sentences)

@@ -1,11 +1,12 @@
-"""Power and AUC as tables for people."""
+"""Power, AUC and training loss as tables for people."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from samemodel.report.content import Cell, Table
 from samemodel.report.palette import in_order, look
-from samemodel.report.rank.experiments import Case, Estimate, Experiment
+from samemodel.report.rank.experiments import Case, Estimate, Experiment, grouped
 from samemodel.report.rank.measure import Measure, all_q, clear_winner, telling_q
 from samemodel.report.rank.naming import Names, setting_of
 
@@ -27,6 +28,8 @@ def detail_tables(experiment: Experiment) -> list[Table]:
     tables = [_sweep_table(experiment, setting) for setting in experiment.sweeps]
     if cases := [case for case in experiment.base if case.auc]:
         tables.insert(0, _power_table(f"{experiment.name}: power by q", cases, telling_q(all_q(cases))))
+    if experiment.loss:
+        tables.append(_loss_table(experiment))
     return [replace(table, folded=True) for table in tables]
 
 
@@ -65,6 +68,17 @@ def _sweep_table(experiment: Experiment, setting: str) -> Table:
     ]
     name, title = "auc" if measure.q is None else "power", f"{experiment.name}: {measure.name} by {setting}"
     return Table(name, title, _READING, [*names.columns, setting], _headings(tests), rows, setting_of(cases))
+
+
+def _loss_table(experiment: Experiment) -> Table:
+    names = Names(experiment.loss)
+    rows = [
+        ([*names.cells(subject), str(epoch)], [Cell(str(len(losses))), Cell(f"{fmean(losses):.3f}")])
+        for subject, steps in experiment.loss.items()
+        for epoch, losses in grouped((step["epoch"], step["loss"]) for step in steps).items()
+    ]
+    title, caption = f"{experiment.name}: training loss by epoch", "The mean over each epoch's steps."
+    return Table("training_loss", title, caption, [*names.columns, "epoch"], ["steps", "loss"], rows)
 
 
 def _tests(cases: Sequence[Case]) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,8 @@ def power_figures(experiment: Experiment) -> list[Figure]:
     names = Names(case.subject for case in experiment.base)
     caption = (
         "The share of trials in which each test rejects, when the variant answers a share q of the queries. "
-        f"Bands are 95% intervals. The dashed line is α, the rate allowed for an honest target. {setting_of(cases)}"
+        "Bands are 95% intervals. The dashed line is α, the rate allowed for an honest target. "
+        + setting_of(cases)
     )
     panels = [Panel(names.title(case.subject), partial(_draw_power, case)) for case in cases]
     name, title = f"{slug(experiment.name)}_power", f"{experiment.name}: power"
@@ -107,9 +108,7 @@ def _draw_series(cases: Sequence[Case], setting: str, measure: Measure, axes: Ax
 def _draw_curves(axes: Axes, curves: Curves) -> None:
     for rank, test in enumerate(in_order(curves)):
         x = sorted(curves[test])
-        value, low, high = np.array(
-            [(each.value, each.low, each.high) for each in map(curves[test].get, x)]
-        ).T
+        value, low, high = np.array([astuple(curves[test][at]) for at in x]).T
         style = look(test)
         if len(x) > 1:
             axes.fill_between(x, low, high, color=style.colour, alpha=0.16, linewidth=0)

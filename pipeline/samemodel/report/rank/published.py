@@ -65,9 +65,7 @@ def blocks(experiments: Sequence[Experiment], found: Sequence[Match]) -> list[No
     """The comparison, then what the paper says of the experiments that this run has."""
     names = {experiment.name for experiment in experiments}
     reported = [
-        Note(
-            f"Published for {row['experiment']}, on the paper's own models ({row['source']}): {row['finding']}."
-        )
+        Note(f"For {row['experiment']}, on its own models, {row['source']} reports: {row['finding']}.")
         for row in _read("rank_test_findings")
         if row["experiment"] in names
     ]
@@ -97,9 +95,9 @@ def _table(found: Sequence[Match]) -> Table:
             (labels, [cell(match.ours, digits=3), Cell(published), Cell(difference.replace("-", "−"))])
         )
     caption = (
-        f"Published values are those of Zhu et al. ({found[0].published['source']}), taken from a summary of the "
-        "paper. Its checkpoints and their precision are assumed, and as its 4-bit type is unknown, nf4 and fp4 are "
-        "both compared with its 4-bit value. The difference is ours minus theirs; brackets hold 95% intervals."
+        f"Published values are those of Zhu et al. ({found[0].published['source']}), taken from a summary "
+        "of the paper. Its checkpoints and their precision are assumed. Its 4-bit type is unknown, so nf4 "
+        "and fp4 are both compared with it. The difference is ours minus theirs; brackets hold 95% intervals."
     )
     headings = ["experiment", "reference", "variant", "test"], ["ours", "published", "difference"]
     return Table("published", f"AUC beside the published values ({_LABEL})", caption, *headings, rows)

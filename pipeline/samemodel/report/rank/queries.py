@@ -68,8 +68,8 @@ def tables(experiment: Experiment) -> list[Table]:
             rows.append(([*names.cells(subject), f"{q:g}"], [cells.get(test, Cell("–")) for test in tests]))
     tried = ", ".join(map(str, sorted({n for need in found for n in need.tried})))
     caption = (
-        f"The smallest n tried ({tried}) from which power stays at {GOOD_POWER:.0%} or more, when the variant "
-        "answers a share q of the queries. Brackets apply the same rule to the ends of power's 95% interval."
+        f"The smallest n tried ({tried}) from which power stays at {GOOD_POWER:.0%} or more, when a share "
+        "q of the queries is substituted. Brackets apply the same rule to the ends of power's 95% interval."
     )
     setting = setting_of([need.case for need in found], without=["n"])
     title = f"{experiment.name}: queries needed for {GOOD_POWER:.0%} power"

@@ -23,7 +23,7 @@ _NOT_USED = ("n", "m", "alpha", "rank", "trials")  # settings of the tests, whic
 
 @dataclass(frozen=True)
 class Spread:
-    """One score's AUROC over the trials. They share a pool, so this is their spread, not an interval of the mean."""
+    """One score's AUROC over the trials. They share a pool, so their spread is given, not an interval."""
 
     score: str
     mean: float
@@ -91,8 +91,9 @@ def figures(experiment: Experiment) -> list[Figure]:
         return []
     names = Names(case.subject for case in cases)
     caption = (
-        "Each score's AUROC over the trials, with its mean and the middle 95% marked. A score that cannot tell the "
-        f"variant from the reference lies on the dashed line; either side of it is useful. {setting_of(cases, _NOT_USED)}"
+        "Each score's AUROC over the trials, with its mean and the middle 95% marked. A score that cannot "
+        "tell the variant from the reference lies on the dashed line; either side of it is useful. "
+        + setting_of(cases, _NOT_USED)
     )
     panels = [Panel(names.title(case.subject), partial(_draw, case)) for case in cases]
     name, title = f"{slug(experiment.name)}_auroc", f"{experiment.name}: distribution of AUROC"
@@ -109,7 +110,7 @@ def _finding(ranked: Sequence[Spread]) -> str:
     if not best.nearest:
         return f"{text}, but the middle 95% of its trials include 0.5."
     if close := [other.score for other in others if other.furthest >= best.nearest]:
-        return f"{text}. The middle 95% of its trials overlap in distance with those of {listed(close)}."
+        return f"{text}. From trial to trial, its distance overlaps that of {listed(close)}."
     return f"{text}. The middle 95% of its trials lie further out than those of any other score."
 
 

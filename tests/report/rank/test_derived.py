@@ -1,0 +1,80 @@
+import pandas as pd
+import pytest
+
+from report_runs import Tables
+from samemodel.report import rank
+from samemodel.report.content import Table
+from samemodel.report.run import Run
+
+PAPER = {
+    "reference": "gemma-9b",
+    "reference_id": "google/gemma-2-9b-it",
+    "prompts": "wildchat",
+    "dtype": "bfloat16",
+    "rank": "paper",
+}
+
+
+def content(tables, folder):
+    return rank.content(Run(tables.write(folder)))
+
+
+def test_queries_needed_is_the_smallest_n_from_which_power_stays_good(tmp_path):
+    tables = Tables()
+    powers = {
+        10: (0.85, 0.1, 1),
+        20: (0.7, 0.2, 1),
+        50: (0.78, 0.3, 1),
+        100: (0.82, 0.4, 1),
+        200: (1, 0.79, 1),
+    }
+    for n, (rut, mmd, ks) in powers.items():
+        tables.curves({"rut": rut, "mmd": mmd, "ks": ks}, q=(0, 1), n=n, sweep=None if n == 100 else "n")
+    result = content(tables, tmp_path)
+    rows = result.derived["queries"].set_index("test")[["queries", "ci_low", "ci_high"]].fillna(-1)
+    assert rows.T.to_dict("list") == {"rut": [100, 50, 200], "mmd": [-1, 200, -1], "ks": [10, 10, 10]}
+    (table,) = (table for table in result.sections[0].tables if table.name == "queries")
+    assert [cell.text for cell in table.rows[0][1]] == ["100", ">200", "≤10"]
+
+
+def test_the_score_summary_agrees_with_pandas(tmp_path):
+    values = {"rank": [0.5, 0.61, 0.7, 0.52], "lrr": [0.2, 0.3, 0.15, 0.4]}
+    summary = content(Tables().auroc(values), tmp_path).derived["scores"].set_index("score")
+    expected = pd.DataFrame(values)[["lrr", "rank"]]
+    assert summary["mean"].tolist() == pytest.approx(expected.mean().tolist())
+    assert summary["low"].tolist() == pytest.approx(expected.quantile(0.025).tolist())
+    assert summary["distance"].tolist() == pytest.approx([0.2375, 0.0825])
+
+
+def test_published_values_stand_beside_matching_rows(tmp_path):
+    tables = Tables()
+    for variant in ("nf4", "fp4", "int8"):
+        tables.curves({"rut": 0.95, "lr": 1}, variant=variant, **PAPER)
+    result = content(tables, tmp_path)
+    rows = result.derived["published"]
+    assert rows[["variant", "test", "published_auc", "difference", "approximate"]].to_numpy().tolist() == [
+        ["nf4", "rut", 0.392, 0.108, False],
+        ["fp4", "rut", 0.392, 0.108, False],
+        ["int8", "rut", 0.05, 0.45, True],
+    ]
+    assert set(rows.comparison) == {"setting assumed"}
+    assert "setting assumed" in result.published[0].title
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"reference_id": "google/gemma-2-2b-it"},
+        {"variant": "nf4+pirate"},
+        {"prompts": "chat"},
+        {"n": 50},
+        {"temperature": 1},
+        {"routing": "long"},
+        {"dtype": "float32"},
+        {"q": (0, 0.5)},
+    ],
+)
+def test_nothing_is_compared_where_the_model_or_setting_differs(change, tmp_path):
+    result = content(Tables().curves(**PAPER | change), tmp_path)
+    assert result.derived["published"].empty
+    assert not any(isinstance(block, Table) for block in result.published)
