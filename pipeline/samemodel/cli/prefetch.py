@@ -1,0 +1,26 @@
+"""samemodel prefetch"""
+
+from collections.abc import Sequence
+
+from samemodel.cli.arguments import new_parser, parse_with_overrides
+from samemodel.cli.snakemake import execute
+from samemodel.plan.launch import Launch
+from samemodel.plan.run import plan_run
+from samemodel.store.spec import ancestry
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = new_parser("prefetch", epilog="Give it the overrides of the run, where there is a network.")
+    parser.add_argument(
+        "--update", action="store_true", help="lock each hub's current revision in place of the old"
+    )
+    options = parse_with_overrides(parser, arguments)
+    plan = plan_run(options.overrides, update=options.update)
+    plan.claim()
+    fetches = ancestry([spec for spec in plan.pending if spec.network], skip=plan.cache.has)
+    if fetches:
+        execute(Launch.create(plan, fetches), plan.cache)
+    print(
+        f"Fetched all that {', '.join(plan.config.experiment)} needs, at the revisions in {plan.cache.root / 'revisions.json'}."
+    )
+    return 0

@@ -1,0 +1,59 @@
+"""samemodel status"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.filesize import decimal
+from rich.table import Column, Table
+
+from samemodel.cli.arguments import new_parser, parse_with_overrides
+from samemodel.cli.run import warn_of_problems
+from samemodel.plan.run import Plan, plan_run
+from samemodel.store import attempts
+from samemodel.store.pruning import disk_used
+from samemodel.store.spec import Spec, ancestry
+
+STATES = ("cached", "pending", "running", "failed")
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = new_parser(
+        "status", epilog="Give it the overrides of the run. It changes nothing and needs no network."
+    )
+    plan = plan_run(parse_with_overrides(parser, arguments).overrides, dry_run=True)
+    states = _states(plan)
+    console = Console(highlight=False, markup=False, soft_wrap=True)
+    console.print(_table(plan, states), soft_wrap=False)
+    for spec, state in states:
+        if state == "failed" and (attempt := attempts.last(plan.cache, spec.name)):
+            console.print(f"Failed: {spec.stage} {spec.title()}\n  {attempt.message}\n  Log: {attempt.log}")
+    console.print(f"The whole cache, {plan.cache.root}, takes {decimal(disk_used(plan.cache.root))}.")
+    console.print(f"{plan.run_dir} is {'not ' if plan.pending else ''}up to date.")
+    warn_of_problems(plan)
+    return 0
+
+
+def _states(plan: Plan) -> list[tuple[Spec, str]]:
+    """An artifact that is missing, but that nothing still needs, is in no state."""
+    cached = [(spec, "cached") for spec in ancestry(plan.tables) if plan.cache.has(spec)]
+    return cached + [(spec, _unfinished(plan, spec)) for spec in plan.pending]
+
+
+def _unfinished(plan: Plan, spec: Spec) -> str:
+    if not attempts.last(plan.cache, spec.name):
+        return "pending"
+    return "running" if plan.cache.is_locked(spec.name) else "failed"
+
+
+def _table(plan: Plan, states: list[tuple[Spec, str]]) -> Table:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for spec, state in states:
+        counts[spec.stage][state] += 1
+        if manifest := plan.cache.manifest(spec):
+            counts[spec.stage]["bytes"] += sum(manifest.sizes.values())
+    table = Table("stage", *(Column(name, justify="right") for name in (*STATES, "disk")), box=box.SIMPLE)
+    for stage, count in counts.items():
+        table.add_row(stage, *(str(count[state]) for state in STATES), decimal(count["bytes"]))
+    return table
