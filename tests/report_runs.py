@@ -55,9 +55,10 @@ class Tables:
         )
 
     def auroc(self, values, **case):
+        pool = {k: v for k, v in SETTINGS.items() if k not in ("routing", "sweep", "n", "m", "alpha", "rank")}
         for score, trials in values.items():
             for trial, value in enumerate(trials):
-                self.add("auroc", LABELS | SETTINGS | case | {"score": score, "trial": trial, "auroc": value})
+                self.add("auroc", LABELS | pool | case | {"score": score, "trial": trial, "auroc": value})
         return self
 
     def loss(self, epochs=2, steps=8, **labels):

@@ -42,7 +42,7 @@ def render(run_dir: Path, style: Style) -> None:
 
 
 def _table_files(contents: list[Content]) -> dict[str, bytes]:
-    files = {}
+    files: dict[str, bytes] = {}
     tables = defaultdict(list)
     for content in contents:
         files |= {

@@ -20,17 +20,25 @@ SWEEPS = {
 
 _SOURCE = dict.fromkeys(["experiment", "reference"], TEXT)
 _LABELS = _SOURCE | dict.fromkeys(["variant", "prompts"], TEXT)
-_CASE = (
+_POOL = (
     _LABELS
-    | dict.fromkeys(["routing", "sweep", "rank", "dtype", "reference_id"], TEXT.or_blank)
-    | dict.fromkeys([*SWEEPS, "pool_prompts", "pool_responses"], NUMBER.or_blank)
+    | dict.fromkeys(["reference_id", "dtype"], TEXT.or_blank)
+    | dict.fromkeys(["temperature", "max_new_tokens", "pool_prompts", "pool_responses"], NUMBER.or_blank)
     | {"epoch": INTEGER.or_blank, "stand_in": FLAG.or_blank}
 )
+_CASE = _POOL | {
+    "routing": TEXT,
+    "sweep": TEXT.or_blank,
+    "n": INTEGER,
+    "m": INTEGER,
+    "alpha": SHARE,
+    "rank": TEXT,
+}
 _ESTIMATE = {"test": TEXT, "ci_low": NUMBER.or_blank, "ci_high": NUMBER.or_blank}
-_POWER = _CASE | _ESTIMATE | {"q": SHARE, "power": SHARE.or_blank, "trials": INTEGER, "alpha": SHARE}
+_POWER = _CASE | _ESTIMATE | {"q": SHARE, "power": SHARE.or_blank, "trials": INTEGER}
 _AUC = _CASE | _ESTIMATE | {"auc": SHARE.or_blank}
 _CALIBRATION = _CASE | {"ranks": INTEGER, "references_per_rank": INTEGER, "p_value": SHARE, "passed": FLAG}
-_AUROC = _CASE | {"score": TEXT, "auroc": SHARE}
+_AUROC = _POOL | {"score": TEXT, "auroc": SHARE}
 _LOSS = _SOURCE | {"variant": TEXT, "stand_in": FLAG, "epoch": INTEGER, "step": INTEGER, "loss": NUMBER}
 REASONS = ("empty", "filtered", "duplicate", "too_long")  # for which a prompt is left out
 _PROMPTS = (
@@ -84,7 +92,8 @@ class Case:
     @property
     def base_settings(self) -> Row:
         """The last columns of a derived table's row."""
-        return {name: self.settings[name] for name in _CASE if name not in (*_LABELS, "sweep")}
+        names = [name for name in _CASE if name in self.settings and name not in (*_LABELS, "sweep")]
+        return {name: self.settings[name] for name in names}
 
     def power_at(self, q: float) -> dict[str, Estimate]:
         return {test: self.power[test][q] for test in in_order(self.power) if q in self.power[test]}
@@ -137,10 +146,10 @@ def read_experiments(run: Run) -> list[Experiment]:
         return experiments.setdefault(row["experiment"], Experiment(row["experiment"]))
 
     def case_of(row: Row, table: str) -> Case:
-        sweep = row["sweep"]
-        if sweep and (sweep not in SWEEPS or row[sweep] is None):
+        sweep = row.get("sweep")
+        if sweep and (sweep not in SWEEPS or row.get(sweep) is None):
             raise damaged(run.path(table), f"a row sweeps {sweep!r}, which is not one of its settings")
-        key = (row["experiment"], Subject.of(row), sweep, row.get(sweep))
+        key = (row["experiment"], Subject.of(row), sweep, sweep and row[sweep])
         if key not in cases:
             cases[key] = Case(key[1], sweep, row)
             experiment_of(row).cases.append(cases[key])

@@ -18,8 +18,6 @@ from samemodel.report.rank.naming import Names, setting_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_NOT_USED = ("n", "m", "alpha", "rank", "trials")  # settings of the tests, which an AUROC does not depend on
-
 
 @dataclass(frozen=True)
 class Spread:
@@ -82,7 +80,7 @@ def tables(experiment: Experiment) -> list[Table]:
     caption = "The mean over trials; brackets hold the middle 95% of trials."
     headings = [*names.columns, "score"], ["AUROC", "distance from 0.5"]
     title = f"{experiment.name}: AUROC of each score"
-    return [Table("scores", title, caption, *headings, rows, setting_of(cases, _NOT_USED))]
+    return [Table("scores", title, caption, *headings, rows, setting_of(cases))]
 
 
 def figures(experiment: Experiment) -> list[Figure]:
@@ -93,7 +91,7 @@ def figures(experiment: Experiment) -> list[Figure]:
     caption = (
         "Each score's AUROC over the trials, with its mean and the middle 95% marked. A score that cannot "
         "tell the variant from the reference lies on the dashed line; either side of it is useful. "
-        + setting_of(cases, _NOT_USED)
+        + setting_of(cases)
     )
     panels = [Panel(names.title(case.subject), partial(_draw, case)) for case in cases]
     name, title = f"{slug(experiment.name)}_auroc", f"{experiment.name}: distribution of AUROC"
