@@ -20,7 +20,6 @@ def main(arguments: Sequence[str]) -> int:
     fetches = ancestry([spec for spec in plan.pending if spec.network], skip=plan.cache.has)
     if fetches:
         execute(Launch.create(plan, fetches), plan.cache)
-    print(
-        f"Fetched all that {', '.join(plan.config.experiment)} needs, at the revisions in {plan.cache.root / 'revisions.json'}."
-    )
+    lock = plan.cache.root / "revisions.json"
+    print(f"All that {', '.join(plan.config.experiment)} needs is here, at the revisions in {lock}.")
     return 0

@@ -1,0 +1,96 @@
+import pytest
+
+from samemodel.config.compose import compose
+from samemodel.errors import UserError
+
+
+def test_a_scale_changes_settings_and_experiments():
+    quick, paper = compose([]), compose(["scale=paper"])
+    assert (quick.run, quick.experiments["domains"].prompts) == ("quick", ["code", "maths"])
+    assert (paper.run, paper.n, paper.experiments["routing"].prompts) == ("paper", 100, ["wildchat"])
+    assert len(quick.q) == 21
+
+
+def test_an_override_beats_the_scale_and_reaches_each_experiment():
+    config = compose(["pool.prompts=300", "scale=small", "reference=distilgpt2", "q=0.5"])
+    jailbreak = config.experiments["jailbreak"]
+    assert (jailbreak.pool.prompts, jailbreak.references, config.q) == (300, ["distilgpt2"], [0.5])
+
+
+def test_shorthands_set_the_chosen_experiments_only():
+    config = compose(["experiment=[sft,domains]", "model=a/b", "variant=[nf4+pirate,fp4]", "n=[8,16]"])
+    for name in ("sft", "domains"):
+        chosen = config.experiments[name]
+        assert (chosen.references, chosen.variants, chosen.sweep.n) == (
+            ["a/b"],
+            ["nf4+pirate", "fp4"],
+            [8, 16],
+        )
+    assert config.experiments["jailbreak"].variants == ["pirate", "tutor", "concierge"]
+
+
+def test_all_is_every_experiment_of_the_paper():
+    paper = {"score_selection", "quantization", "jailbreak", "sft", "replacement", "domains"}
+    assert paper <= set(compose(["experiment=all"]).experiment)
+
+
+def test_a_users_folder_adds_models_and_experiments(tmp_path):
+    for name, text in {"model/own": "source: me/model", "experiment/mine": "references: [own]"}.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / f"{name}.yaml").write_text(text)
+    config = compose([f"hydra.searchpath=[{tmp_path}]", "experiment=mine"])
+    assert config.models[config.experiments["mine"].references[0]].source == "me/model"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sorce: me/model", "sorce.*Did you mean .*source"),
+        ("source: [", "own.yaml"),
+        ("billions: 1", "own.source"),
+    ],
+)
+def test_a_fault_in_a_users_file_is_named(tmp_path, text, message):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "own.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        compose([f"hydra.searchpath=[{tmp_path}]"])
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("temprature=1", "temprature.*Did you mean temperature"),
+        ("+temprature=1", "temprature.*Did you mean temperature"),
+        ("++pool.prompt=1", "pool.prompt.*Did you mean pool.prompts"),
+        ("prompts.fil=a.csv", "Did you mean prompts.file"),
+        ("variants.mine.adapter=a", r"start the override with \+"),
+        ("experiment=quantisation", "Did you mean quantization"),
+        ("experiment=[]", "experiment is empty"),
+        ("scale=smal", "Did you mean small"),
+        ("q=[0,1.5]", "q must be from 0 to 1, not 1.5"),
+        ("q=[-0.1]", "q must be from 0 to 1"),
+        ("q=[nan]", "q must be from 0 to 1"),
+        ("q=[[0,1]]", "q must be"),
+        ("q=[]", "q is empty"),
+        ("q=0,1", r"q=\[0,1\]"),
+        ("alpha=1", "alpha must be between 0 and 1"),
+        ("alpha=[0.1,2]", "alpha must be between 0 and 1"),
+        ("temperature=0", "need sampling"),
+        ("n=many", "Bad value for n"),
+        ("n=1000000000", "n must be from 2 to"),
+        ("dtype=fp32", "float32"),
+        ("routing=sometimes", "unrepeated"),
+        ("run=../elsewhere", "cannot name a folder"),
+        ("run=cache", "cannot name a folder"),
+        ("prompts.column=text", "prompts.file"),
+        ("template_date=today", "template_date"),
+        ("variants.nf4.quantization=nf5", "Did you mean nf4"),
+        ("hydra.searchpath=[nowhere]", "nowhere does not exist"),
+        ("small", "Write key=value"),
+    ],
+)
+def test_a_bad_override_gets_a_short_error_that_names_it(override, message):
+    with pytest.raises(UserError, match=message) as caught:
+        compose([override])
+    assert "\n" not in str(caught.value)
