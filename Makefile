@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test test-slurm lint install
 
 run: install
 	$(BIN)/samemodel run
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# Needs root and Debian 12: see docs/cluster.md.
+test-slurm: install
+	tests/slurm/cluster.sh $(BIN)/pytest -m slurm tests/slurm
 
 lint: install
 	$(BIN)/ruff check .
