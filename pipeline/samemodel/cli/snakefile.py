@@ -17,8 +17,6 @@ from samemodel.errors import UserError
 from samemodel.plan.launch import Launch
 from samemodel.plan.run import Plan, plan_run
 
-_GROWING = ("mem_mb", "runtime")  # doubled at each new attempt
-
 
 class Workflow:
     """The launch that Snakemake works on. Started by itself, it plans one from `--config hydra=`."""
@@ -56,7 +54,8 @@ class Workflow:
 
     def needs(self, stage: str) -> dict[str, Callable[..., int | str | None]]:
         """Only the resources that some job of the stage names, so that a profile's defaults fill the rest."""
-        named = {key for job in self.launch.jobs.values() if job.stage == stage for key in job.resources}
+        jobs = [job for job in self.launch.jobs.values() if job.stage == stage]
+        named = {key for job in jobs for request in job.requests for key in request}
         return {key: partial(self._resource, key) for key in sorted(named)}
 
     def succeeded(self) -> None:
@@ -68,8 +67,7 @@ class Workflow:
             print(f"samemodel: {message}", file=sys.stderr)
 
     def _resource(self, key: str, wildcards: Any, attempt: int) -> int | str | None:
-        value = self.launch.jobs[wildcards.job].resources.get(key)
-        return value * 2 ** (attempt - 1) if value and key in _GROWING else value
+        return self.launch.jobs[wildcards.job].requests[:attempt][-1].get(key)
 
     def _launch(self, config: Mapping[str, Any], dry_run: bool) -> Launch:
         folder = os.environ.get(LAUNCH_VARIABLE)

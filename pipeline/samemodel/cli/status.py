@@ -44,7 +44,7 @@ def _states(plan: Plan) -> list[tuple[Spec, str]]:
 def _unfinished(plan: Plan, spec: Spec) -> str:
     if not attempts.last(plan.cache, spec.name):
         return "pending"
-    return "running" if plan.cache.is_locked(spec.name) else "failed"
+    return "running" if attempts.is_running(plan.cache, spec.name) else "failed"
 
 
 def _table(plan: Plan, states: list[tuple[Spec, str]]) -> Table:

@@ -27,7 +27,7 @@ class Entry:
     after: list[str]
     threads: int
     seconds: float
-    resources: resources.Resources
+    requests: list[resources.Resources]  # by attempt
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Launch:
                 after=after[spec.name],
                 threads=threads if spec.weight_bytes() else 1,
                 seconds=resources.seconds(spec, config),
-                resources=resources.request(spec, config),
+                requests=resources.requests(spec, config),
             )
             for spec in specs
         }

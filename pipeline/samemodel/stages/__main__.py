@@ -25,10 +25,12 @@ def main(job_file: Path, log: str) -> int:
     if not spec.network:
         os.environ["HF_HUB_OFFLINE"] = "1"
     try:
-        attempts.record(cache, spec.name, Attempt(CUT_SHORT, log))
-        percent.touch()
-        with own_gpu() if spec.weight_bytes() and job.runtime.device != "cpu" else nullcontext():
-            make(spec, context)
+        with attempts.turn(cache, spec.name):
+            attempts.record(cache, spec.name, Attempt(CUT_SHORT, log))
+            percent.touch()
+            with own_gpu() if spec.weight_bytes() and job.runtime.device != "cpu" else nullcontext():
+                make(spec, context)
+            attempts.clear(cache, spec.name)
     except Exception as error:
         traceback.print_exc()
         with suppress(OSError):
@@ -36,7 +38,6 @@ def main(job_file: Path, log: str) -> int:
         return 1
     finally:
         percent.unlink(missing_ok=True)
-    attempts.clear(cache, spec.name)
     return 0
 
 

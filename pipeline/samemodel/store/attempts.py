@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from samemodel.store.cache import Cache
 from samemodel.store.files import read_json, write_json
 
@@ -14,6 +16,15 @@ CUT_SHORT = "It was stopped before it finished: cancelled, or out of memory, tim
 class Attempt:
     message: str
     log: str
+
+
+def turn(cache: Cache, job: str) -> FileLock:
+    """Held while the job runs. Its duplicate from another launch waits here, and leaves its record alone."""
+    return cache.lock(f"{job}.attempt")
+
+
+def is_running(cache: Cache, job: str) -> bool:
+    return cache.is_locked(f"{job}.attempt")
 
 
 def record(cache: Cache, job: str, attempt: Attempt) -> None:

@@ -63,7 +63,8 @@ class Cache:
         folder, manifest = self.folder(spec), self.manifest(spec)
         if manifest and all(sha256(folder / name) == value for name, value in manifest.checksums.items()):
             return folder
-        (folder / MANIFEST).unlink(missing_ok=True)
+        if manifest:  # Otherwise it may be whole, and only out of this node's sight.
+            (folder / MANIFEST).unlink(missing_ok=True)
         raise UserError(f"{folder} is missing or damaged. Run the same command again to rebuild it.")
 
     def build(self, spec: Spec, write: Callable[[Path], None]) -> None:
