@@ -100,11 +100,14 @@ class Launch:
 def _order(specs: Sequence[Spec], plan: Plan) -> dict[str, list[str]]:
     """The jobs that each must wait for."""
     names = {spec.name for spec in specs}
-    checks = {spec.name for spec in specs if spec.first}
+    checks = [spec.name for spec in specs if spec.first]
     after = {spec.name: {source.name for source in spec.inputs()} & names for spec in specs}
+    # The last check stands for them all, or the edges would grow as jobs times checks.
+    for last in checks[-1:]:
+        after[last].update(checks[:-1])
     for spec in specs:
         if spec.weight_bytes():
-            after[spec.name] |= checks
+            after[spec.name].update(checks[-1:])
     if plan.figures.name in after:
         after[plan.figures.name] = {tables.name for tables in plan.tables}
     return {name: sorted(earlier) for name, earlier in after.items()}
