@@ -22,6 +22,7 @@ include: "pipeline/rules/prompts.smk"
 include: "pipeline/rules/variants.smk"
 include: "pipeline/rules/generate.smk"
 include: "pipeline/rules/trials.smk"
+include: "pipeline/rules/provenance.smk"
 include: "pipeline/rules/report.smk"
 
 

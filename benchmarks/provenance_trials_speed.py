@@ -38,7 +38,7 @@ def synthetic(prompts: int, rng: Generator) -> Benchmark:
         Child(name=f"child{i}", parent=names[truth[i]] if i < DERIVED else None) for i in range(CHILDREN)
     ]
     tokens = dict(zip([*names, *(child.name for child in children)], [*parents, *others], strict=True))
-    return Benchmark.of(tokens, names, [], children)
+    return Benchmark.of(tokens.__getitem__, names, [], children)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 # Settings common to all scales. What a scale decides is in scale/; the types are in samemodel/config/schema.py.
 defaults:
   - schema
+  - provenance
   - _self_
 
 experiment: [quantization] # a name from experiment/, a list of them, or all

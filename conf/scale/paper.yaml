@@ -9,11 +9,19 @@ rank: paper
 pool: {prompts: 1000, responses: 10, references: 110}
 selection: {prompts: 10, responses: 50}
 lora: {examples: 500, epochs: 5, rank: 64, alpha: 16, learning_rate: 1e-4, batch_size: 32, max_tokens: 512}
+provenance:
+  prompts: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/random_sentences.txt
+  pool: 64000 # so that k = 64 reaches T = 1,000
+  sizes: [25, 60, 125, 250]
+  k: [1, 4, 16, 64]
+  draws: 20
 
 compute: {memory_gb: 12, block: 100}
 resources: {gpu: true, base_memory_gb: 8, tflops: 20}
 
 experiments:
+  provenance:
+    benchmarks: [bench-a, bench-b]
   quantization:
     references: [llama-3b, mistral-7b, gemma-9b]
     variants: [honest, int8, nf4, fp4]

@@ -22,9 +22,21 @@ from samemodel.config.validate import validate
 from samemodel.errors import UserError
 
 # Every file of these groups is loaded, so that a run can use several of each.
-CATALOGUES = {"model": "models", "variant": "variants", "prompts": "prompt_sets", "experiment": "experiments"}
+CATALOGUES = {
+    "model": "models",
+    "variant": "variants",
+    "prompts": "prompt_sets",
+    "benchmark": "benchmarks",
+    "experiment": "experiments",
+}
 # `model=NAME` and its like set this field of each chosen experiment.
-SHORTHANDS = {"model": "references", "variant": "variants", "prompts": "prompts", "routing": "routing"}
+SHORTHANDS = {
+    "model": "references",
+    "variant": "variants",
+    "prompts": "prompts",
+    "routing": "routing",
+    "benchmark": "benchmarks",
+}
 SWEEPS = [setting.name for setting in fields(SweepConfig)]
 
 ConfigStore.instance().store(name="schema", node=Config)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from omegaconf import II, MISSING
 
+from samemodel.config.provenance import BenchmarkConfig, ProvenanceConfig
 from samemodel.config.style import Style
 
 
@@ -100,6 +101,7 @@ class ExperimentConfig:
     routing: list[str] = field(default_factory=lambda: ["constant"])
     pool: PoolConfig = field(default_factory=PoolConfig)
     sweep: SweepConfig = field(default_factory=SweepConfig)
+    benchmarks: list[str] = field(default_factory=list)  # of the provenance family
 
 
 @dataclass
@@ -160,14 +162,16 @@ class Config:
     mmd: MmdConfig = field(default_factory=MmdConfig)
     selection: SelectionConfig = field(default_factory=SelectionConfig)
     lora: LoraConfig = field(default_factory=LoraConfig)
+    provenance: ProvenanceConfig = field(default_factory=ProvenanceConfig)
 
     compute: ComputeConfig = field(default_factory=ComputeConfig)
     resources: ResourcesConfig = field(default_factory=ResourcesConfig)
     trust: TrustConfig = field(default_factory=TrustConfig)
     style: Style = field(default_factory=Style)
 
-    # One entry for each file in conf/model, conf/variant, conf/prompts and conf/experiment.
+    # One entry for each file in conf/model, conf/variant, conf/prompts, conf/benchmark and conf/experiment.
     models: dict[str, ModelConfig] = field(default_factory=dict)
     variants: dict[str, VariantConfig] = field(default_factory=dict)
     prompt_sets: dict[str, DataConfig] = field(default_factory=dict)
+    benchmarks: dict[str, BenchmarkConfig] = field(default_factory=dict)
     experiments: dict[str, ExperimentConfig] = field(default_factory=dict)

@@ -20,5 +20,6 @@ def shrink(config: Config) -> Config:
         trials=min(config.trials, 20),
         selection=replace(config.selection, prompts=prompts),
         lora=replace(config.lora, epochs=1, examples=config.lora.batch_size),
+        provenance=replace(config.provenance, pool=min(config.provenance.pool, 20)),
         experiments=experiments,
     )

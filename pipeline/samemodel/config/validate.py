@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from samemodel.config.names import require_known
+from samemodel.config.provenance import RecipeConfig
 from samemodel.config.schema import Config, ExperimentConfig, VariantConfig
 from samemodel.errors import UserError
 
@@ -47,6 +48,17 @@ _RANGES: dict[str, Range] = {
     "lora.learning_rate": POSITIVE,
     "lora.batch_size": POSITIVE,
     "lora.max_tokens": POSITIVE,
+    "provenance.pool": between(2, 10_000_000),
+    "provenance.n_prompts": POSITIVE,
+    "provenance.sizes": POSITIVE,
+    "provenance.k": POSITIVE,
+    "provenance.alphas": (lambda value: 0 < value < 1, "between 0 and 1"),
+    "provenance.budgets": POSITIVE,
+    "provenance.draws": between(1, 100_000),
+    "provenance.subsets": between(1, 100_000),
+    "provenance.sets": between(1, 1000),
+    "provenance.set_size": POSITIVE,
+    "provenance.disk_gb": (lambda value: value is None or value > 0, "above 0, or null"),
     "compute.threads": (lambda value: value is None or value > 0, "above 0, or null"),
     "compute.memory_gb": POSITIVE,
     "compute.block": POSITIVE,
@@ -82,6 +94,9 @@ def validate(config: Config) -> None:
         _validate_experiment(config.experiments[name])
     for name, variant in config.variants.items():
         _validate_variant(name, variant)
+    require_known("provenance.dtype", config.provenance.dtype, DTYPES)
+    for name, recipe in config.provenance.recipes.items():
+        _validate_recipe(f"provenance.recipes.{name}", recipe)
 
 
 def require_range(key: str, value: object, allowed: Range) -> None:
@@ -98,6 +113,18 @@ def _validate_experiment(experiment: ExperimentConfig) -> None:
         require_range(f"pool.{key}", value, _RANGES[f"pool.{key}"])
     for routing in experiment.routing:
         require_known("routing", routing, ROUTINGS)
+
+
+def _validate_recipe(key: str, recipe: RecipeConfig) -> None:
+    for name, value in vars(recipe).items():
+        if isinstance(value, str):
+            require_known(f"{key}.{name}", value, DTYPES if name == "dtype" else QUANTIZATIONS)
+        elif value is not None:
+            require_range(f"{key}.{name}", value, POSITIVE)
+    if recipe.rank and not recipe.learning_rate:
+        raise UserError(f"{key} has a LoRA's rank, so it needs a learning_rate.")
+    if recipe.quantization and recipe.learning_rate and not recipe.rank:
+        raise UserError(f"{key} cannot both train every weight and quantize. Give it a LoRA's rank.")
 
 
 def _validate_variant(name: str, variant: VariantConfig) -> None:

@@ -44,6 +44,10 @@ def _request(spec: Spec, config: Config, retry: int) -> Resources:
         "mem_mb": math.ceil(1024 * memory_gb) * 2**retry,
         "runtime": (asked.base_minutes + math.ceil(_TIME_MARGIN * seconds(spec, config) / 60)) * 2**retry,
     }
+    if spec.borrowed_bytes() and config.provenance.disk_gb:
+        # A model that exceeds the whole budget has the disk to itself.
+        share = spec.borrowed_bytes() / 2**30 / config.provenance.disk_gb
+        resources["disk_percent"] = min(math.ceil(100 * share), 100)
     if weights_gb and asked.gpu:
         resources |= {"gpu": 1} | _tier(spec, weights_gb, config, retry)
     return resources

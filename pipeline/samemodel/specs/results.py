@@ -1,6 +1,7 @@
 """The jobs that write a run's folder. They are done again whenever it is out of date."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from samemodel.store.spec import Spec, Value, digest
 
@@ -34,6 +35,11 @@ class Tables(Spec):
     @property
     def fingerprint(self) -> str:
         return digest([rows.key for rows in self.rows])
+
+    def settled(self, cause: Callable[[Spec], str | None]) -> "Tables":
+        return replace(
+            self, rows=tuple(replace(rows, source=rows.source.settled(cause)) for rows in self.rows)
+        )
 
     def title(self) -> str:
         return self.experiment

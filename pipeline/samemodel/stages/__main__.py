@@ -22,7 +22,7 @@ def main(job_file: Path, log: str) -> int:
     job, percent = Job.load(job_file), job_file.with_suffix(".percent")
     context = Context(job.runtime, progress=lambda share: os.truncate(percent, int(100 * share)))
     spec, cache = job.spec, context.cache
-    if not spec.network:
+    if not (spec.network or spec.borrowed_bytes()):
         os.environ["HF_HUB_OFFLINE"] = "1"
     try:
         with attempts.turn(cache, spec.name):

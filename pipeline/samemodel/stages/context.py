@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from samemodel.errors import UserError
 from samemodel.specs.job import Runtime
 from samemodel.specs.models import Folder
 from samemodel.specs.results import Figures, Tables
+from samemodel.store import left_out
 from samemodel.store.cache import Cache
 from samemodel.store.folders import folder_digest
+from samemodel.store.revisions import Unavailable
 from samemodel.store.spec import Spec
 
 
@@ -38,9 +41,13 @@ class Context:
 
 
 def make(spec: Spec, context: Context) -> None:
-    """Do one job, whose inputs exist."""
+    """Do one job, whose inputs exist or were left out."""
+    cause = partial(left_out.cause, context.cache)
+    spec = spec.settled(cause)
 
     def write(out: Path) -> None:
+        if inherited := next(filter(None, map(cause, spec.inputs())), None):
+            raise Unavailable(inherited)
         import_module(f"samemodel.stages.{spec.stage}").run(spec, out, context)
 
     try:
@@ -48,6 +55,10 @@ def make(spec: Spec, context: Context) -> None:
             write(Path(spec.run_dir))
         else:
             context.cache.build(spec, write)
+    except Unavailable as refusal:
+        if not spec.optional:
+            raise
+        left_out.record(context.cache, spec.name, str(refusal))
     except FloatingPointError as error:
         raise UserError(f"{spec.title()}: {error}. Check the weights, or try dtype=float32.") from error
 

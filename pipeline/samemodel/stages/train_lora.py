@@ -1,6 +1,5 @@
 """Train a LoRA for one more epoch."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +10,19 @@ from safetensors.torch import load_file, save_file
 
 from samemodel.errors import UserError
 from samemodel.models.text import Codec
-from samemodel.models.training import Encoded, train
+from samemodel.models.training import train
 from samemodel.specs.models import TrainLora
 from samemodel.stages.context import Context
 from samemodel.stages.frames import write_tables
 from samemodel.stages.serving import load
-
-log = logging.getLogger(__name__)
+from samemodel.stages.training_data import encode_examples
 
 OPTIMIZER = "optimizer.safetensors"
 
 
 def run(spec: TrainLora, out: Path, context: Context) -> None:
     loaded, recipe = load(spec.base, spec.dtype, context), spec.recipe
-    examples = _encode(spec, Codec(loaded.tokenizer, spec.date), context)
+    examples = encode_examples(spec.examples, recipe.max_tokens, Codec(loaded.tokenizer, spec.date), context)
     torch.manual_seed(spec.seed)
     if spec.previous:
         model = peft.PeftModel.from_pretrained(loaded.model, context.open(spec.previous), is_trainable=True)
@@ -58,28 +56,6 @@ def run(spec: TrainLora, out: Path, context: Context) -> None:
     _save_optimizer(optimizer, out / OPTIMIZER)
     steps = (spec.epoch - 1) * len(batches) + np.arange(1, len(batches) + 1)
     write_tables(out, training_loss=pd.DataFrame({"epoch": spec.epoch, "step": steps, "loss": losses}))
-
-
-def _encode(spec: TrainLora, codec: Codec, context: Context) -> list[Encoded]:
-    limit = spec.recipe.max_tokens
-    whole = [
-        Encoded(codec.prompt(row.prompt), codec.response(row.response) + codec.end_of_turn)
-        for row in pd.read_parquet(context.open(spec.examples) / "examples.parquet").itertuples()
-    ]
-    kept = [
-        Encoded(each.prompt, each.response[: limit - len(each.prompt)])
-        for each in whole
-        if len(each.prompt) < limit
-    ]
-    if not kept:
-        raise UserError(
-            f"Every prompt of {spec.examples.title()} has {limit} tokens or more. Raise lora.max_tokens."
-        )
-    over, dropped = sum(len(each) > limit for each in whole), len(whole) - len(kept)
-    log.info(
-        "Of %d examples, %d are cut to %d tokens and %d left out.", len(whole), over - dropped, limit, dropped
-    )
-    return kept
 
 
 def _save_optimizer(optimizer: torch.optim.Optimizer, path: Path) -> None:

@@ -10,6 +10,7 @@ from samemodel.store.cache import Cache
 from samemodel.store.files import editing_json, read_json
 
 Kind = Literal["model", "dataset"]
+REFUSALS = (401, 403, 404, 410, 451)  # HTTP statuses that mean no, not "try again"
 
 
 class Unavailable(UserError):
@@ -76,7 +77,7 @@ def _look_up(kind: Kind, repository: str, revision: str | None) -> Revision:
         raise Unavailable(f"{repository!r} is neither a folder nor a hub id such as owner/name.") from None
     except Exception as error:  # The HTTP library's errors share no base class with the hub's.
         status = getattr(getattr(error, "response", None), "status_code", None)
-        if status in (401, 403, 404, 410, 451):
+        if status in REFUSALS:
             raise Unavailable(
                 f"The {kind} {repository} is not a folder, and the hub does not have it or refuses it "
                 f"(HTTP {status}). Check the name; for a private one, run `hf auth login`."

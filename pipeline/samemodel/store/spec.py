@@ -3,9 +3,9 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 _TYPES: dict[str, type["Value"]] = {}
 
@@ -50,6 +50,9 @@ class Spec(Value):
     network: ClassVar[bool] = False
     first: ClassVar[bool] = False  # quick, and apt to find bad input: jobs that load models wait for it
 
+    # If its model proves unusable, the job records why and ends with no artifact, and the run goes on.
+    optional: bool = field(default=False, compare=False)
+
     @property
     def name(self) -> str:
         return f"{self.stage}-{self.key}"
@@ -64,6 +67,14 @@ class Spec(Value):
     def weight_bytes(self) -> float:
         """The size of the weights that the job loads; 0 if it loads none."""
         return 0
+
+    def borrowed_bytes(self) -> float:
+        """The size of what the job downloads for itself, and deletes before it ends."""
+        return 0
+
+    def settled(self, cause: Callable[["Spec"], str | None]) -> Self:
+        """This spec, without the optional inputs that have a `cause` for being left out."""
+        return self
 
     def flops(self) -> float:
         """A rough count, for time limits and the progress bar."""

@@ -1,6 +1,6 @@
 """A benchmark's models by name, with their first tokens."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,13 +22,13 @@ class Benchmark:
     @classmethod
     def of(
         cls,
-        tokens: Mapping[str, Iterable[Hashable]],
+        tokens: Callable[[str], Iterable[Hashable]],
         parents: Sequence[str],
         controls: Sequence[str],
         children: Sequence[Child],
     ) -> "Benchmark":
         known = list(dict.fromkeys([*parents, *controls]))
-        codes = encode(tokens[name] for name in [*known, *(child.name for child in children)])
+        codes = encode(tokens(name) for name in [*known, *(child.name for child in children)])
         answers = {None: NO_PARENT} | {name: index for index, name in enumerate(parents)}
         truth = np.array([answers.get(child.parent, UNLISTED) for child in children])
         return cls(Pool(codes[len(known) :], codes[: len(known)], len(parents)), known, children, truth)

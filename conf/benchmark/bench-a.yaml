@@ -1,0 +1,2 @@
+parents: ${provenance.lists}/bench_A_parents.txt
+children: ${provenance.lists}/bench_A_candidates.txt

@@ -1,0 +1,2 @@
+parents: ${provenance.lists}/bench_B_parents.txt
+children: ${provenance.lists}/bench_B_candidates.txt

@@ -1,0 +1,16 @@
+# Small real models, their real children, and children that the pipeline makes.
+parents: bundled:provenance/parents.txt
+children: bundled:provenance/children.txt
+notes:
+  HuggingFaceTB/SmolLM2-360M-Instruct: its parent is not listed, but that parent's sibling is
+  EleutherAI/gpt-neo-125m: pre-trained, on the same data as Pythia
+made:
+  - parent: EleutherAI/pythia-70m
+    recipes: [bf16, nf4, fp4, lora-light, lora-heavy, lora-light-nf4, lora-heavy-nf4, lora-light-fp4,
+              full-light, full-medium, full-heavy]
+    train: [terse, flowery]
+  - {parent: distilbert/distilgpt2, recipes: [nf4, lora-heavy, full-light, full-heavy], train: [terse]}
+  - {parent: distilbert/distilgpt2, recipes: [lora-light, full-heavy], train: [flowery]}
+  - {parent: openai-community/gpt2, recipes: [full-heavy], train: [terse]}
+  # This parent is not listed, so the right verdict on its children is none.
+  - {parent: EleutherAI/gpt-neo-125m, recipes: [lora-light, full-heavy], train: [terse]}

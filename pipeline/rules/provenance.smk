@@ -1,0 +1,35 @@
+# Under provenance.disk_gb, each job that downloads its own weights holds a share of that budget.
+workflow.register_resource("disk_percent", 100)
+
+
+rule train_full:
+    """Fine-tune every weight of a model."""
+    input: jobs.upstream
+    output: touch(jobs.marker("train_full"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    threads: jobs.threads
+    resources: **jobs.needs("train_full")
+    shell: jobs.command
+
+
+rule first_tokens:
+    """Ask one model for its first token after each prompt."""
+    input: jobs.upstream
+    output: touch(jobs.marker("first_tokens"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    threads: jobs.threads
+    resources: **jobs.needs("first_tokens")
+    shell: jobs.command
+
+
+rule provenance_trials:
+    """Test each child of a benchmark on repeated draws of prompts."""
+    localrule: True
+    input: jobs.upstream
+    output: touch(jobs.marker("provenance_trials"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    resources: **jobs.needs("provenance_trials")
+    shell: jobs.command

@@ -1,0 +1,108 @@
+"""Experiments that measure how well the provenance tester names each child's parent."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from samemodel.config.names import require_known
+from samemodel.config.schema import Config, ExperimentConfig
+from samemodel.errors import UserError
+from samemodel.plan.fetch import local_copy
+from samemodel.plan.first_tokens import Roster, plan_openings
+from samemodel.plan.made_children import plan_made
+from samemodel.plan.sources import PLACEHOLDER, Sources
+from samemodel.prompts.model_lists import read_lineage, read_models
+from samemodel.specs.data import DataFile
+from samemodel.specs.provenance import Child, Design, FirstTokens, Openings, ProvenanceTrials
+from samemodel.specs.results import Rows
+from samemodel.store import left_out
+from samemodel.store.revisions import Unavailable
+
+
+def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iterator[Rows]:
+    if not experiment.benchmarks:
+        raise UserError("A provenance experiment needs a benchmark. Add benchmark=NAME.")
+    settings = config.provenance
+    prompts = _openings(config, sources)
+    roster = Roster(sources, prompts, settings.dtype, settings.retry, borrow=settings.disk_gb is not None)
+    for name in experiment.benchmarks:
+        require_known("benchmark", name, config.benchmarks)
+        if trials := _trials(name, roster, config):
+            yield Rows(
+                source=trials if settings.retry else trials.settled(partial(left_out.cause, sources.cache)),
+                labels=(("benchmark", name),),
+                settings=(("pool_prompts", prompts.count), ("dtype", settings.dtype), ("experiment", None)),
+            )
+
+
+def _openings(config: Config, sources: Sources) -> Openings:
+    if path := local_copy(config.prompts.file or config.provenance.prompts, sources):
+        return plan_openings(path, config.prompts.column, config.provenance.pool)
+    return Openings(source=DataFile(digest=PLACEHOLDER, path=""), count=config.provenance.pool)
+
+
+def _trials(name: str, roster: Roster, config: Config) -> ProvenanceTrials | None:
+    """None if this is a dry run, and the lists have yet to be downloaded."""
+    benchmark = config.benchmarks[name]
+    lists = {role: getattr(benchmark, role) for role in ("parents", "controls", "children")}
+    copies = {role: local_copy(source, roster.sources) for role, source in lists.items() if source}
+    paths = {role: path for role, path in copies.items() if path}
+    if paths != copies:
+        return None
+    parents = read_models(paths["parents"])
+    controls = (
+        [each for each in read_models(paths["controls"]) if each not in parents]
+        if "controls" in paths
+        else []
+    )
+    # As in the authors' code, a child that is itself a known model is skipped.
+    children = [
+        Child(name=child, parent=parent, note=benchmark.notes.get(child, ""))
+        for child, parent in (read_lineage(paths["children"]) if "children" in paths else [])
+        if child not in parents and child not in controls
+    ]
+
+    tokens: dict[str, FirstTokens] = {}
+    refused = {}
+    for model in dict.fromkeys([*parents, *controls, *(child.name for child in children)]):
+        try:
+            tokens[model] = roster.plan(model)
+        except Unavailable as refusal:
+            refused[model] = str(refusal)
+    for made in benchmark.made:
+        for spec in plan_made(made, roster.prompts, config, roster.sources):
+            if spec.label not in tokens:
+                tokens[spec.label] = spec
+                children.append(_made_child(spec.label, made.parent, listed=made.parent in parents))
+    if len(parents) + len(controls) < 2 or not children:
+        raise UserError(f"The benchmark {name} needs two known models or more, and a child that is not one.")
+    return ProvenanceTrials(
+        benchmark=name,
+        parents=tuple(parents),
+        controls=tuple(controls),
+        children=tuple(children),
+        tokens=tuple(tokens.items()),
+        left_out=tuple(sorted(refused.items())),
+        design=_design(config),
+    )
+
+
+def _made_child(name: str, parent: str, *, listed: bool) -> Child:
+    note = "" if listed else "its parent is not listed"
+    return Child(name=name, parent=parent if listed else None, origin="made", note=note)
+
+
+def _design(config: Config) -> Design:
+    settings = config.provenance
+    return Design(
+        n_prompts=settings.n_prompts,
+        alpha=config.alpha,
+        sizes=tuple(sorted(set(settings.sizes))),
+        ks=tuple(sorted(set(settings.k))),
+        alphas=tuple(sorted(set(settings.alphas))),
+        budgets=tuple(sorted(set(settings.budgets))),
+        draws=settings.draws,
+        subsets=settings.subsets,
+        sets=settings.sets,
+        set_size=settings.set_size,
+        seed=config.seed,
+    )

@@ -1,0 +1,105 @@
+"""The provenance tables, read into benchmarks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from samemodel.report.run import Row, Run
+from samemodel.report.tables import INTEGER, NUMBER, TEXT, damaged
+
+METRICS = ("precision", "recall")
+
+_LABELS = {"experiment": TEXT, "benchmark": TEXT}
+_ACCURACY = {"tester": TEXT, "n_prompts": INTEGER, "k": INTEGER, "alpha": NUMBER, "draws": INTEGER} | {
+    f"{metric}{end}": NUMBER.or_blank for metric in METRICS for end in ("", "_low", "_high")
+}
+_VERDICTS = (
+    dict.fromkeys(["child", "origin", "outcome", "closest", "runner_up"], TEXT)
+    | dict.fromkeys(["true_parent", "named_parent", "note"], TEXT.or_blank)
+    | dict.fromkeys(["p_value", "similarity", "runner_up_similarity", "alpha"], NUMBER)
+    | {"n_prompts": INTEGER, "pool_prompts": INTEGER}
+)
+_PAIRS = dict.fromkeys(["model_1", "model_2"], TEXT.or_blank) | {"k": INTEGER, "n_prompts": INTEGER}
+_TABLES = {
+    "accuracy": ("provenance", _ACCURACY | {"mean_queries": NUMBER}),
+    "controls": ("provenance_controls", _ACCURACY | {"n_controls": INTEGER}),
+    "sets": ("provenance_sets", _ACCURACY | {"prompt_set": INTEGER}),
+    "pairs": ("provenance_pairs", _PAIRS | {"similarity": NUMBER}),
+    "ranks": ("provenance_ranks", {"children": INTEGER, "first": NUMBER, "top_half": NUMBER}),
+    "verdicts": ("provenance_verdicts", _VERDICTS),
+    "similarity": ("provenance_similarity", {"child": TEXT, "model": TEXT, "similarity": NUMBER}),
+    "left_out": ("provenance_left_out", dict.fromkeys(["model", "role", "cause"], TEXT)),
+}
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """One benchmark's rows of each table."""
+
+    experiment: str
+    name: str
+    accuracy: list[Row]
+    controls: list[Row]
+    sets: list[Row]
+    pairs: list[Row]
+    ranks: list[Row]
+    verdicts: list[Row]
+    similarity: list[Row]
+    left_out: list[Row]
+
+    @property
+    def alpha(self) -> float:
+        return self.verdicts[0]["alpha"]
+
+    @property
+    def n_prompts(self) -> int:
+        return self.verdicts[0]["n_prompts"]
+
+    @property
+    def known(self) -> list[str]:
+        return list(dict.fromkeys(row["model"] for row in self.similarity))
+
+    @property
+    def ks(self) -> list[int]:
+        return sorted({row["k"] for row in self.accuracy})
+
+    def curve(self, tester: str = "paper", k: int = 1, alpha: float | None = None) -> list[Row]:
+        """One setting's rows, by rising T."""
+        wanted = (tester, k, alpha or self.alpha)
+        rows = [row for row in self.accuracy if (row["tester"], row["k"], row["alpha"]) == wanted]
+        return sorted(rows, key=lambda row: row["n_prompts"])
+
+    def at(self, n_prompts: int) -> Row | None:
+        return next((row for row in self.curve() if row["n_prompts"] == n_prompts), None)
+
+
+def read_experiments(run: Run) -> dict[str, list[Benchmark]]:
+    tables = {field: run.rows(table, _LABELS | columns) for field, (table, columns) in _TABLES.items()}
+    experiments: dict[str, list[Benchmark]] = {}
+    for key in dict.fromkeys(map(_key, tables["accuracy"])):
+        own = {field: [row for row in rows if _key(row) == key] for field, rows in tables.items()}
+        benchmark = Benchmark(*key, **own)
+        if not (benchmark.verdicts and benchmark.similarity and benchmark.at(benchmark.n_prompts)):
+            raise damaged(run.path("provenance"), f"the tables beside it lack rows of {benchmark.name!r}")
+        experiments.setdefault(benchmark.experiment, []).append(benchmark)
+    return experiments
+
+
+def short_names(models: Iterable[str]) -> dict[str, str]:
+    """Names without their owner or folder, wherever that keeps them apart."""
+    tails = {model: model.rpartition("/")[2] for model in models}
+    taken = list(tails.values())
+    return {model: tail if tail and taken.count(tail) == 1 else model for model, tail in tails.items()}
+
+
+def setting_of(benchmarks: Sequence[Benchmark]) -> str:
+    return " ".join(
+        f"{each.name}: {len(each.verdicts)} children "
+        f"({sum(row['origin'] == 'made' for row in each.verdicts)} made by the pipeline), "
+        f"{len(each.known)} known models, {len(each.left_out)} left out, "
+        f"a pool of {each.verdicts[0]['pool_prompts']:,} prompts, α = {each.alpha:g}."
+        for each in benchmarks
+    )
+
+
+def _key(row: Row) -> tuple[str, str]:
+    return row["experiment"], row["benchmark"]
