@@ -31,7 +31,7 @@ SETTINGS = {
     "lora.batch_size": 4,
     "lora.rank": 4,
     "style.formats": "[png]",
-    "style.dpi": 40,
+    "style.dpi": 50,
 }
 
 

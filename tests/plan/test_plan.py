@@ -141,6 +141,7 @@ def test_an_adapter_that_names_another_base_is_refused_unless_the_base_is_chosen
         ("prompts.file=empty.txt", "empty.txt is empty"),
         ("prompts.file=few.txt", "has 5 distinct prompts, and the run needs 12"),
         ("tests=[rutt]", "Did you mean rut"),
+        ("alpha=[0.001]", "Raise mmd.permutations"),
         ("mmd.samples=9", "n=8 is less than"),
     ],
 )

@@ -10,7 +10,7 @@ import yaml
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.errors import HydraException, OverrideParseException
+from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -71,7 +71,7 @@ def _parse(overrides: Sequence[str]) -> _Request:
     for text in overrides:
         try:
             override = parser.parse_override(text)
-        except OverrideParseException:
+        except HydraException:
             raise UserError(
                 f"Cannot read the override {text!r}. Write key=value or key=[a,b]; quote a value that has "
                 "signs such as ( = , twice, as in \"key='a (1).csv'\". Snakemake's options go after --."

@@ -29,7 +29,7 @@ _RANGES: dict[str, Range] = {
     "temperature": (lambda value: 0 < value <= 100, "above 0 (the tests need sampling) and at most 100"),
     "max_new_tokens": between(1, 8192),
     "n": between(2, 100_000),
-    "m": between(1, 10_000),
+    "m": between(2, 10_000),
     "alpha": (lambda value: 0 < value < 1, "between 0 and 1"),
     "q": between(0, 1),
     "trials": between(1, 100_000),
@@ -65,9 +65,6 @@ _RANGES: dict[str, Range] = {
     "resources.base_memory_gb": POSITIVE,
     "resources.base_minutes": POSITIVE,
     "resources.tflops": POSITIVE,
-    "style.width": POSITIVE,
-    "style.font_size": POSITIVE,
-    "style.dpi": between(10, 2400),
 }
 
 
@@ -80,8 +77,6 @@ def validate(config: Config) -> None:
     require_known("dtype", config.dtype, DTYPES)
     require_known("rank formula", config.rank, ("exact", "paper"))
     require_known("compute.device", config.compute.device, ("auto", "cpu", "cuda"))
-    for suffix in config.style.formats:
-        require_known("figure format", suffix, ("pdf", "png", "svg"))
     if not re.fullmatch(r"\w[\w.+-]*", config.run) or config.run == "cache":
         raise UserError(f"run={config.run} cannot name a folder in results/. Use letters, digits, - and _.")
     try:

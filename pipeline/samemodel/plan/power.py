@@ -18,6 +18,8 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
     for test in config.tests:
         require_known("test", test, TESTS)
     for case, (swept, point) in product(cases(experiment, config, sources), _points(experiment, config)):
+        if "mmd" in point.tests:
+            _check_mmd(point)
         pool = plan_pool(case, _pool_size(experiment.pool, point), point, sources)
         is_honest = case.variant.use_generate and case.variant.model == pool.references[0].model
         rank = _rank_formula(point, is_sweep=any(vars(experiment.sweep).values()))
@@ -54,13 +56,20 @@ def _points(experiment: ExperimentConfig, config: Config) -> Iterator[tuple[str 
             yield key, replace(config, **{key: value})
 
 
+def _check_mmd(config: Config) -> None:
+    samples, permutations = config.mmd.samples, config.mmd.permutations
+    if config.n < samples:
+        raise UserError(f"n={config.n} is less than MMD's {samples} queries a prompt. Lower mmd.samples.")
+    if config.alpha < 1 / (permutations + 1):
+        raise UserError(
+            f"With {permutations} permutations MMD can never reject at alpha={config.alpha}. "
+            "Raise mmd.permutations, or use tests=[rut,ks]."
+        )
+
+
 def _pool_size(asked: PoolConfig, config: Config) -> PoolConfig:
     """Trials draw without replacement, and a trial's honest responses are never among its references."""
     repeats = config.mmd.samples if "mmd" in config.tests else 1
-    if config.n < repeats:
-        raise UserError(
-            f"n={config.n} is less than MMD's {repeats} queries for one prompt. Lower mmd.samples."
-        )
     return PoolConfig(
         prompts=max(asked.prompts, config.n),
         responses=max(asked.responses, repeats),
