@@ -1,5 +1,17 @@
 """The one exception that is shown without a traceback."""
 
+import errno
+import os
+
 
 class UserError(Exception):
     """A problem that the user can mend. Its message names the cause and the next step."""
+
+
+def is_disk_full(error: Exception) -> bool:
+    # safetensors and pyarrow pass the system's words on in errors of their own.
+    return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
+
+
+def disk_full(place: object) -> str:
+    return f"The disk is full. Free space for {place} (see `samemodel prune`), and run again."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from samemodel.errors import UserError
+from samemodel.errors import UserError, disk_full, is_disk_full
 
 TROUBLE = 2
 COMMANDS = {
@@ -32,7 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return import_module(f"samemodel.cli.{command}").main(arguments[1:])
     except (UserError, OSError) as error:
-        print(f"samemodel: {error}", file=sys.stderr)
+        is_full = isinstance(error, OSError) and is_disk_full(error)
+        print(f"samemodel: {disk_full('the cache') if is_full else error}", file=sys.stderr)
         return TROUBLE
     except KeyboardInterrupt:
         print(

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from samemodel.cli import TROUBLE, run
-from samemodel.cli.snakemake import LAUNCH_VARIABLE, explain_failure
+from samemodel.cli.snakemake import FINISHED_WORK, LAUNCH_VARIABLE, explain_failure
 from samemodel.errors import UserError
 from samemodel.plan.launch import Launch
 from samemodel.plan.run import Plan, plan_run
@@ -64,7 +64,7 @@ class Workflow:
 
     def failed(self) -> None:
         if self._plan and (message := explain_failure(self.launch, self._plan.cache)):
-            print(f"samemodel: {message}", file=sys.stderr)
+            print(f"samemodel: {message}\n{FINISHED_WORK}", file=sys.stderr)
 
     def _resource(self, key: str, wildcards: Any, attempt: int) -> int | str | None:
         return self.launch.jobs[wildcards.job].requests[:attempt][-1].get(key)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,12 +11,13 @@ from pathlib import Path
 
 from samemodel.bundle import PROFILES, SNAKEFILE
 from samemodel.cli.progress import follow
-from samemodel.errors import UserError
+from samemodel.errors import UserError, disk_full
 from samemodel.plan.launch import Launch
 from samemodel.store import attempts
 from samemodel.store.cache import Cache
 
 LAUNCH_VARIABLE = "SAMEMODEL_LAUNCH"
+FINISHED_WORK = "Finished work is kept; the same command goes on from it."
 
 _LOOKS = {
     "--dry-run",
@@ -28,6 +30,11 @@ _LOOKS = {
     "--help",
 }
 _MESSAGES_SHOWN = 5
+_LEAST_FREE_BYTES = 100_000
+_EXECUTOR_MESSAGE = re.compile(
+    r"^    message: (?!None$)(.+?)(?=sbatch call:|Detailed failure|For further error|^    jobid:)",
+    re.M | re.S,
+)
 
 
 def is_dry_run(arguments: Sequence[str]) -> bool:
@@ -56,7 +63,10 @@ def execute(launch: Launch, cache: Cache, arguments: Sequence[str] = ()) -> None
             process.wait()
             raise
     if process.returncode or launch.jobs.keys() - launch.finished():
-        raise UserError(explain_failure(launch, cache) or _last_words(log, process.returncode))
+        if shutil.disk_usage(launch.folder).free < _LEAST_FREE_BYTES:  # No job or log could say so.
+            raise UserError(disk_full(cache.root))
+        said = [*_executor_says(log), *filter(None, [explain_failure(launch, cache)])]
+        raise UserError("\n".join([*(said or [_last_words(log, process.returncode)]), FINISHED_WORK]))
 
 
 def explain_failure(launch: Launch, cache: Cache) -> str | None:
@@ -71,7 +81,15 @@ def explain_failure(launch: Launch, cache: Cache) -> str | None:
     lines = [line for cause in list(causes.items())[:_MESSAGES_SHOWN] for line in cause]
     if len(causes) > _MESSAGES_SHOWN:
         lines.append("`samemodel status` lists the other failures.")
-    return "\n".join([*lines, "Finished work is kept; the same command goes on from it."])
+    return "\n".join(lines)
+
+
+def _executor_says(log: Path) -> list[str]:
+    """Only a cluster knows of a job that it refused or cancelled, and why it killed one."""
+    messages = _EXECUTOR_MESSAGE.findall(log.read_text(errors="replace"))
+    # Many jobs fail alike, but for their numbers.
+    kinds = {re.sub(r"\d+", "", message): " ".join(message.split()) for message in messages}
+    return [*list(kinds.values())[-_MESSAGES_SHOWN:], f"  (log: {log})"] if kinds else []
 
 
 def _has_short(flag: str, letters: str) -> bool:
@@ -82,7 +100,7 @@ def _has_short(flag: str, letters: str) -> bool:
 def _last_words(log: Path, status: int) -> str:
     tail = log.read_text(errors="replace").strip().splitlines()[-6:]
     heading = f"Snakemake stopped before all jobs were done (status {status}). The end of {log}:"
-    return "\n  ".join([heading, *tail]) + "\nFinished work is kept; the same command goes on from it."
+    return "\n  ".join([heading, *tail])
 
 
 def _command(arguments: Sequence[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """`python -m samemodel.stages JOB_FILE LOG`: what each Snakemake rule runs."""
 
-import errno
 import logging
 import os
 import sys
@@ -8,7 +7,7 @@ import traceback
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from samemodel.errors import UserError
+from samemodel.errors import UserError, disk_full, is_disk_full
 from samemodel.specs.job import Job
 from samemodel.stages.context import Context, make
 from samemodel.stages.gpus import own_gpu
@@ -42,9 +41,8 @@ def main(job_file: Path, log: str) -> int:
 
 
 def _explain(error: Exception, cache_dir: Path) -> str:
-    # safetensors and pyarrow pass the system's words on in errors of their own.
-    if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
-        return f"The disk is full. Free space for {cache_dir} (see `samemodel prune`), and run again."
+    if is_disk_full(error):
+        return disk_full(cache_dir)
     if isinstance(error, UserError):
         return str(error)
     return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"

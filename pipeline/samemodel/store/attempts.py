@@ -9,7 +9,10 @@ from samemodel.store.cache import Cache
 from samemodel.store.files import read_json, write_json
 
 # Written when a job starts, since a job that is killed gets no last word.
-CUT_SHORT = "It was stopped before it finished: cancelled, or out of memory, time or disk."
+CUT_SHORT = (
+    "A job was stopped before it finished: cancelled, or out of memory, time or disk. "
+    "On a cluster, resources.base_memory_gb and resources.base_minutes ask for more."
+)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from samemodel.errors import UserError
 from samemodel.store.cache import MANIFEST, Cache
 from samemodel.store.files import read_json
-from samemodel.store.receipts import kept_runs
+from samemodel.store.receipts import CLAIMS, kept_runs
 
 # A launch's jobs can wait in a queue long after their submitter is gone.
 LAUNCH_DAYS = 14
@@ -20,7 +20,6 @@ LAUNCH_DAYS = 14
 @dataclass(frozen=True)
 class Surplus:
     path: Path
-    kind: str  # a stage, or "draft" or "launch"
     title: str
     size: int
 
@@ -32,13 +31,13 @@ class Surplus:
 def find_surplus(cache: Cache) -> list[Surplus]:
     needed = _needed(cache)
     artifacts = [
-        Surplus(path, path.name.partition("-")[0], _title(path), disk_used(path))
+        Surplus(path, _title(path), disk_used(path))
         for path in sorted(cache.artifacts.glob("*-*"))
         if path.name not in needed
     ]
-    drafts = [Surplus(path, "draft", "", disk_used(path)) for path in sorted(cache.drafts.glob("*-*.*"))]
+    drafts = [Surplus(path, "unfinished", disk_used(path)) for path in sorted(cache.drafts.glob("*-*.*"))]
     launches = [
-        Surplus(path.parent, "launch", "", disk_used(path.parent))
+        Surplus(path.parent, "logs of an old launch", disk_used(path.parent))
         for path in sorted(cache.root.glob("launches/*/launch.json"))
         if time.time() - path.stat().st_mtime > LAUNCH_DAYS * 86400
     ]
@@ -47,11 +46,12 @@ def find_surplus(cache: Cache) -> list[Surplus]:
 
 def remove(cache: Cache, surplus: Sequence[Surplus]) -> list[Surplus]:
     """Remove what is still surplus, since a run may have started since it was listed."""
-    still = {each.path for each in find_surplus(cache)}
-    removed = [each for each in surplus if each.path in still]
-    for each in removed:
-        (each.path / MANIFEST).unlink(missing_ok=True)  # first, so that what is left is never taken for whole
-        shutil.rmtree(each.path)
+    with cache.lock(CLAIMS):
+        still = {each.path for each in find_surplus(cache)}
+        removed = [each for each in surplus if each.path in still]
+        for each in removed:
+            (each.path / MANIFEST).unlink(missing_ok=True)  # first, so that the rest is never taken for whole
+            shutil.rmtree(each.path)
     return removed
 
 

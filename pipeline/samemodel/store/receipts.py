@@ -8,10 +8,13 @@ from samemodel.store.files import editing_json, read_json
 from samemodel.store.record import read_record
 from samemodel.store.spec import digest
 
+CLAIMS = "claims"  # the lock that keeps a run from claiming what `prune` is removing
+
 
 class Receipt:
     def __init__(self, cache: Cache, run_dir: Path):
         self.run_dir = run_dir
+        self._cache = cache
         self.name = f"run-{digest(str(run_dir))}"
         self._path = cache.root / "runs" / f"{self.name}.json"
 
@@ -19,7 +22,7 @@ class Receipt:
         """Keep these artifacts from `prune`, along with those behind the experiment's published rows."""
         published = read_record(self.run_dir).get(experiment)
         self.run_dir.mkdir(parents=True, exist_ok=True)
-        with editing_json(self._path) as receipt:
+        with self._cache.lock(CLAIMS), editing_json(self._path) as receipt:
             receipt["run_dir"] = str(self.run_dir)
             claims = receipt.setdefault("needs", {}).get(experiment, {})
             kept = {old: names for old, names in claims.items() if published and old == published.fingerprint}
