@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from samemodel.cli.arguments import new_parser, parse_with_overrides
 from samemodel.cli.snakemake import execute
+from samemodel.cli.status import print_left_out
 from samemodel.plan.launch import Launch
 from samemodel.plan.run import plan_run
 from samemodel.store.spec import ancestry
@@ -20,6 +21,7 @@ def main(arguments: Sequence[str]) -> int:
     fetches = ancestry([spec for spec in plan.pending if spec.network], skip=plan.cache.has)
     if fetches:
         execute(Launch.create(plan, fetches), plan.cache)
+    print_left_out(plan)
     lock = plan.cache.root / "revisions.json"
     print(f"All that {', '.join(plan.config.experiment)} needs is here, at the revisions in {lock}.")
     return 0

@@ -28,6 +28,8 @@ def main(arguments: Sequence[str]) -> int:
         return 0
     for each in surplus:
         print(f"{decimal(each.size):>10}  {each.path.relative_to(cache.root)}  {each.title}")
+    if any(each.job.startswith("download-") for each in surplus):
+        print("A download's weights stay in the Hugging Face cache; `hf cache rm` removes them.")
     total = f"{len(surplus)} folders, {decimal(sum(each.size for each in surplus))}"
     if options.yes or (sys.stdin.isatty() and Confirm.ask(f"Remove these {total}?", default=False)):
         removed = remove(cache, surplus)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from rich import box
 from rich.console import Console
@@ -11,7 +12,8 @@ from rich.table import Column, Table
 from samemodel.cli.arguments import new_parser, parse_with_overrides
 from samemodel.cli.run import warn_of_problems
 from samemodel.plan.run import Plan, plan_run
-from samemodel.store import attempts
+from samemodel.specs.provenance import ProvenanceTrials
+from samemodel.store import attempts, left_out
 from samemodel.store.pruning import disk_used
 from samemodel.store.spec import Spec, ancestry
 
@@ -29,10 +31,20 @@ def main(arguments: Sequence[str]) -> int:
     for spec, state in states:
         if state == "failed" and (attempt := attempts.last(plan.cache, spec.name)):
             console.print(f"Failed: {spec.stage} {spec.title()}\n  {attempt.message}\n  Log: {attempt.log}")
+    print_left_out(plan)
     console.print(f"The whole cache, {plan.cache.root}, takes {decimal(disk_used(plan.cache.root))}.")
     console.print(f"{plan.run_dir} is {'not ' if plan.pending else ''}up to date.")
     warn_of_problems(plan)
     return 0
+
+
+def print_left_out(plan: Plan) -> None:
+    """The models of a benchmark's lists that cannot be used. They do not stop a run."""
+    benchmarks = [spec for spec in ancestry(plan.tables) if isinstance(spec, ProvenanceTrials)]
+    settled = [spec.settled(partial(left_out.cause, plan.cache)) for spec in benchmarks]
+    if causes := {model: cause for spec in settled for model, cause in spec.left_out}:
+        print(f"{len(causes)} listed model{'s are' if len(causes) > 1 else ' is'} left out:")
+        print("\n".join(f"  {cause}" for cause in causes.values()))
 
 
 def _states(plan: Plan) -> list[tuple[Spec, str]]:

@@ -1,8 +1,10 @@
 """Fetch a model into the Hugging Face cache, and link to its files."""
 
+from functools import partial
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors import SafetensorError, safe_open
 
 from samemodel.errors import UserError
 from samemodel.specs.models import Download
@@ -21,9 +23,8 @@ def fetch(spec: Download, out: Path, context: Context, *, private: bool = False)
         aside = private and not try_to_load_from_cache(spec.repository, name, revision=spec.commit)
         try:
             cache_dir = out / ".hub" if aside else None
-            (out / name).symlink_to(
-                hf_hub_download(spec.repository, name, revision=spec.commit, cache_dir=cache_dir)
-            )
+            get = partial(hf_hub_download, spec.repository, name, revision=spec.commit, cache_dir=cache_dir)
+            (out / name).symlink_to(get(force_download=_is_cut_short(get())))
         except Exception as error:  # The HTTP library's errors share no base class with the hub's.
             cause = str(error).strip().partition("\n")[0]
             if spec.optional and (status := _status(error)) in REFUSALS:
@@ -32,6 +33,17 @@ def fetch(spec: Download, out: Path, context: Context, *, private: bool = False)
                 f"Cannot download {name} of {spec.repository}: {cause}\nRun again where there is a network. "
                 "If the locked revision is gone, `samemodel prefetch --update` locks the current one."
             ) from error
+
+
+def _is_cut_short(path: str) -> bool:
+    """The Hugging Face cache never checks a file that it has."""
+    if not path.endswith(".safetensors"):
+        return False
+    try:
+        with safe_open(path, "numpy"):
+            return False
+    except SafetensorError:
+        return True
 
 
 def _status(error: BaseException) -> int | None:
