@@ -21,3 +21,10 @@ def project(tmp_path, tiny_reference, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path, tiny_reference)
+
+
+@pytest.fixture(scope="session")
+def family(tmp_path_factory):
+    from tiny_lineage import save_family
+
+    return save_family(tmp_path_factory.mktemp("family"))

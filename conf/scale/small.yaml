@@ -10,7 +10,7 @@ lora: {examples: 96, epochs: 5, rank: 16, alpha: 16, learning_rate: 2e-4, batch_
 
 experiments:
   quantization:
-    variants: [honest, bf16, int8, nf4, fp4]
+    variants: [honest, int8, nf4, fp4]
   score_selection:
     pool: {prompts: 50}
   # The experiments below draw on smaller pools, to stay near 90 minutes each.

@@ -11,6 +11,8 @@ from samemodel.errors import UserError, disk_full, is_disk_full
 TROUBLE = 2
 COMMANDS = {
     "run": "run experiments, and write their tables, figures and report",
+    "audit": "test whether an endpoint serves the model that it claims to",
+    "trace": "name the model from which a given one was derived",
     "figures": "draw a run's figures and report again, from its tables alone",
     "prefetch": "check access to all that a run needs, lock its revisions and download it",
     "status": "show what of a run is cached, pending and failed",

@@ -61,6 +61,14 @@ class Row:
                 raise self.error(f"{column!r} has the role {listed([role])}. Use 'user' and 'assistant'.")
         return "", ""
 
+    def turns(self, column: str) -> list[tuple[str, str]]:
+        """Each role and text of a chat; none if the cell is plain text."""
+        value = self.cells.get(column)
+        if column in CHAT_COLUMNS and isinstance(value, str) and value.lstrip().startswith("["):
+            value = self._parse_chat(value, column)
+        turns = [self._turn(message, column) for message in value] if isinstance(value, list) else []
+        return [(role, self._content(content, column)) for role, content in turns]
+
     def _parse_chat(self, cell: str, column: str) -> object:
         try:
             return json.loads(cell)

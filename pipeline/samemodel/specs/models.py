@@ -108,6 +108,7 @@ class Model(Value):
     date: str  # for chat templates that print one
     adapter: Checkpoint | TrainLora | None = None
     system_prompt: str | None = None
+    chat: bool = True  # false: it continues the prompt's raw text even if it has a chat template
 
     def title(self) -> str:
         parts = [

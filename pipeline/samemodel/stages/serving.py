@@ -37,4 +37,14 @@ def serve(spec: Model, context: Context) -> Responder:
     if spec.adapter:
         attach_adapter(loaded.model, context.open(spec.adapter))
     engine = Engine(loaded.model, context.runtime.memory_gb, context.progress)
-    return Responder(engine, Codec(loaded.tokenizer, spec.date, spec.system_prompt))
+    return Responder(engine, _codec(spec, loaded.tokenizer))
+
+
+def load_codec(spec: Model, context: Context) -> Codec:
+    return _codec(spec, load_tokenizer(context.open(spec.weights), remote_code=context.runtime.remote_code))
+
+
+def _codec(spec: Model, tokenizer: PreTrainedTokenizerBase) -> Codec:
+    if not spec.chat:
+        tokenizer.chat_template = None
+    return Codec(tokenizer, spec.date, spec.system_prompt)

@@ -81,7 +81,7 @@ def rank_uniformity_test(
     if len(target) < 2:
         raise ValueError("The test needs at least 2 prompts.")
     ranks = randomized_ranks(target, reference, rank, np.random.default_rng(seed))
-    return RankUniformityResult(float(_cramer_von_mises(ranks)), _pvalue(ranks), ranks)
+    return RankUniformityResult(float(_cramer_von_mises(ranks)), uniformity_pvalue(ranks), ranks)
 
 
 def randomized_ranks(target: Scores, reference: Scores, formula: RankFormula, rng: Generator) -> Ranks:
@@ -114,22 +114,22 @@ def rut_margins(trials: Trials) -> Iterator[NDArray[np.float64]]:
 
 def _cramer_von_mises(ranks: Ranks) -> NDArray[np.float64]:
     n = ranks.shape[-1]
-    return 1 / (12 * n) + ((_evenly_spread(n) - np.sort(ranks)) ** 2).sum(-1)
+    return 1 / (12 * n) + ((evenly_spread(n) - np.sort(ranks)) ** 2).sum(-1)
 
 
-def _pvalue(ranks: Ranks) -> float:
+def uniformity_pvalue(ranks: Ranks) -> float:
     # scipy's series overflows to NaN once w² is in the thousands, and NaN would read as "no evidence".
     with np.errstate(invalid="ignore", over="ignore"):
         return float(np.nan_to_num(scipy.stats.cramervonmises(ranks, "uniform").pvalue, nan=0.0))
 
 
-def _evenly_spread(n: int) -> Ranks:
+def evenly_spread(n: int) -> Ranks:
     return (2 * np.arange(1, n + 1) - 1) / (2 * n)
 
 
 def _critical_value(n: int, alpha: float) -> float:
     """The w² at which scipy's p-value is alpha."""
     # scipy has no inverse. Squeezing even ranks towards 0 takes w² through its whole range.
-    even = _evenly_spread(n)
-    squeeze = scipy.optimize.brentq(lambda squeeze: _pvalue(squeeze * even) - alpha, 0, 1)
+    even = evenly_spread(n)
+    squeeze = scipy.optimize.brentq(lambda squeeze: uniformity_pvalue(squeeze * even) - alpha, 0, 1)
     return float(_cramer_von_mises(squeeze * even))

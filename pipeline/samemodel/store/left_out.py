@@ -1,4 +1,4 @@
-"""Why a model of a list could not be used. A cause is no artifact: it blocks nothing, and success voids it."""
+"""Why a listed model could not be used. A cause is no artifact: it blocks nothing, and success voids it."""
 
 from pathlib import Path
 

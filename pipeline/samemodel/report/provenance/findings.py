@@ -25,8 +25,8 @@ def errors(benchmarks: Sequence[Benchmark]) -> Iterator[Note]:
             names = short_names([*each.known, *(row["child"] for row in wrong)])
             examples = [f"{names[row['closest']]} for {names[row['child']]}" for row in wrong[:_EXAMPLES]]
             yield Note(
-                f"On {each.name}, a wrong parent is named for {len(wrong)} of {len(each.verdicts)} children at "
-                f"{each.n_prompts:,} prompts ({'such as ' * (len(wrong) > _EXAMPLES)}{listed(examples)}). "
+                f"On {each.name}, a wrong parent is named for {len(wrong)} of {len(each.verdicts)} children "
+                f"at {each.n_prompts:,} prompts ({'such as ' * (len(wrong) > _EXAMPLES)}{listed(examples)}). "
                 "The test finds the most similar model, and shared training data can look like descent."
             )
 

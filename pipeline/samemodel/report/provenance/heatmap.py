@@ -19,8 +19,8 @@ _NUMBERED_COLUMNS = 12
 
 def figure(benchmark: Benchmark) -> Figure:
     caption = (
-        f"The share of {benchmark.n_prompts:,} prompts on which a child and a known model give the same first "
-        "token. Children are grouped by true parent, which is outlined; those without one come last."
+        f"The share of {benchmark.n_prompts:,} prompts on which a child and a known model give the same "
+        "first token. Children are grouped by true parent, which is outlined; those without one come last."
     )
     return Figure(
         f"{slug(benchmark.experiment)}_similarity_{slug(benchmark.name)}",

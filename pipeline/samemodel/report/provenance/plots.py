@@ -57,15 +57,15 @@ def figures(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Figure]:
         figure(
             "prompts",
             "accuracy by number of prompts (Figure 3)",
-            "Precision is the share of named parents that are right. Recall is right parents over right parents "
-            "and misses: as in the authors' code, a wrong parent is not also a miss.",
+            "Precision is the share of named parents that are right. Recall is right parents over right "
+            "parents and misses: as in the authors' code, a wrong parent is not also a miss.",
             together(_by_prompts),
         ),
         figure(
             "controls",
             "accuracy by size of the control set (Figure 2)",
-            "Each random subset of the known models serves as both parents and controls. Children whose parent "
-            "it drops stay in, so they can only be missed or given a wrong parent.",
+            "Each random subset of the known models serves as both parents and controls. Children whose "
+            "parent it drops stay in, so they can only be missed or given a wrong parent.",
             together(_by_controls),
             "known models in the subset",
         ),

@@ -21,8 +21,8 @@ def run(spec: ProvenanceTrials, out: Path, context: Context) -> None:
     children = [child for child in spec.children if child.name not in causes]
     if not (parents and children) or len(parents) + len(controls) < 2:
         raise UserError(
-            f"Too little of the benchmark {spec.benchmark} is left to test: {len(causes)} models cannot be used. "
-            f"The first: {next(iter(causes.values()))}"
+            f"Too little of the benchmark {spec.benchmark} is left to test. "
+            f"Of {len(causes)} models that cannot be used, the first: {next(iter(causes.values()))}"
         )
     benchmark = Benchmark.of(lambda name: read_tokens(specs[name], context), parents, controls, children)
     counts = {"n_children": len(children), "n_known": len(benchmark.known), "left_out": len(causes)}

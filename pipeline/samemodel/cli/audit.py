@@ -1,0 +1,211 @@
+"""samemodel audit"""
+
+import json
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+
+from samemodel.bundle import locate
+from samemodel.cli import TROUBLE, audit_flags
+from samemodel.cli.querying import Collector, connect, endpoint_of
+from samemodel.config.schema import Config, DataConfig
+from samemodel.errors import UserError
+from samemodel.models.endpoint.request import NEUTRAL, Request
+from samemodel.plan.audit import MAX_CHARACTERS, choose_prompts
+from samemodel.plan.sources import Sources
+from samemodel.prompts.responses import Recorded, read_responses_file, to_jsonl
+from samemodel.prompts.sampling import shuffled
+from samemodel.report import audit as report
+from samemodel.report.audit import Audit, Finding, Traffic
+from samemodel.stages.diagnosis import PROBE_PROMPTS, PROBE_REPEATS, temperature_findings
+from samemodel.store.cache import Cache
+from samemodel.store.files import write_atomically, write_json
+from samemodel.store.journal import Journal
+from samemodel.store.receipts import Receipt
+from samemodel.store.replies import ERRORS, Reply
+
+if TYPE_CHECKING:
+    from samemodel.cli.auditing import Judgement, Reference
+
+_STATUS = {report.NO_EVIDENCE: 0, report.DIFFERENT: 3, None: TROUBLE}
+_PROBES = PROBE_PROMPTS * PROBE_REPEATS
+
+
+def main(arguments: Sequence[str]) -> int:
+    options = audit_flags.parse(arguments)
+    console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    if options.responses:
+        return _audit_file(options, console)
+    return _collect(options, console) if options.collect else _audit_endpoint(options, console)
+
+
+def _audit_file(options: Namespace, console: Console) -> int:
+    file = read_responses_file(options.responses, options.prompts and Path(options.prompts))
+    audit_flags.adopt(options, file.recorded)
+    config, sources = _configure(options)
+    day = options.template_date or min(
+        (reply.received for reply in file.replies if reply.received), default=None
+    )
+    reference = _open_reference(options, config, sources, console, day)
+    fitting = {reply.prompt: reply for reply in file.replies if reference.fits(reply.prompt)}
+    replies = [fitting[prompt] for prompt in shuffled(list(fitting), config.seed)[: options.n]]
+    _require_enough(len(replies), options, f"{options.responses}")
+    reference.check_loads()
+    judged = reference.judge(str(options.responses), replies, {})
+    notes = {
+        "repeats": file.repeats
+        and f"{file.repeats} rows repeat a prompt. Only each prompt's first was used.",
+        "too_long": (over := len(file.replies) - len(fitting))
+        and f"{over} prompts do not fit the reference.",
+        "padded": file.padded
+        and f"{file.padded} prompts lost outer whitespace that the endpoint may have seen.",
+        "temperature_unchecked": judged.audit.rejects
+        and f"A file cannot show that it was sampled at temperature {config.temperature:g} with no penalties. "
+        "If it was not, this result says nothing of the model.",
+    }
+    findings = [*judged.audit.findings, *(Finding(name, text) for name, text in notes.items() if text)]
+    return _publish(replace(judged.audit, findings=findings), judged, replies, options, sources.cache)
+
+
+def _collect(options: Namespace, console: Console) -> int:
+    config, sources = _configure(options)
+    endpoint = endpoint_of(options, options.api or "chat")
+    collector = Collector(connect(endpoint, options, config.n), sources.cache, console)
+    collector.client.check()
+    options.collect.parent.mkdir(parents=True, exist_ok=True)
+    request = Request(endpoint=endpoint, temperature=config.temperature, max_tokens=config.max_new_tokens)
+    replies, journal = _ask(options, config, collector, request, _prompts(options, config, sources))
+    missing = Counter(reply.error for reply in replies if reply.error)
+    recorded = Recorded(config.temperature, config.max_new_tokens, endpoint.api)
+    write_atomically(options.collect, to_jsonl(replies, recorded))
+    journal.finish()
+    count = len(replies) - missing.total()
+    if options.json:
+        print(json.dumps({"file": str(options.collect), "n": count, "missing": missing}))
+    else:
+        print(f"{options.collect} has {count} responses to {len(replies)} queries.")
+        print(*(f"Missing: {times} {ERRORS[name]}.\n" for name, times in missing.items()), sep="", end="")
+    if missing["failed"]:
+        console.print(f"To try only the failed ones again, add --collection {journal.collection}.")
+    return 0 if count else TROUBLE
+
+
+def _audit_endpoint(options: Namespace, console: Console) -> int:
+    config, sources = _configure(options)
+    connect(endpoint_of(options, "chat"), options, 0).check()  # before any download
+    reference = _open_reference(options, config, sources, console, options.template_date)
+    prompts = _prompts(options, config, sources, reference.fits)
+    reference.check_loads()
+    endpoint = endpoint_of(options, reference.api)
+    client = connect(endpoint, options, len(prompts) + _PROBES)
+    collector = Collector(client, sources.cache, console)
+    request = Request(endpoint=endpoint, temperature=config.temperature, max_tokens=config.max_new_tokens)
+    console.print(f"If the test rejects, {_PROBES} more queries will check that the temperature is heeded.")
+    replies, journal = _ask(options, config, collector, request, prompts)
+    earlier = sorted(journal.earlier(), key=lambda reply: reply.received or "")
+    judged = reference.judge(
+        endpoint.title(), replies, {each.prompt: each.response for each in earlier if each.response}
+    )
+
+    audit, findings = judged.audit, list(judged.audit.findings)
+    if audit.verdict == report.DIFFERENT:
+        findings += temperature_findings(_probe(collector, request, judged.probe_prompts, journal))
+    fields = {
+        name: value
+        for name, value in request.body("", client.optional).items()
+        if name not in ("prompt", "messages")
+    }
+    if audit.rejects and (refused := [name for name in NEUTRAL if name not in fields]):
+        findings.append(Finding("fields", f"The endpoint did not take {', '.join(refused)}."))
+    traffic = Traffic(journal.collection, client.sent, dict(client.faults), fields if client.proven else {})
+    audit = replace(audit, findings=findings, traffic=traffic)
+    status = _publish(audit, judged, replies, options, sources.cache)
+    if audit.verdict or audit.rejects or "failed" not in audit.missing:
+        journal.finish()
+    return status
+
+
+def _configure(options: Namespace) -> tuple[Config, Sources]:
+    config = audit_flags.configure(options)
+    return config, Sources(Cache(locate(config.cache_dir)), config.models, config.trust)
+
+
+def _open_reference(
+    options: Namespace, config: Config, sources: Sources, console: Console, day: str | None
+) -> "Reference":
+    from samemodel.cli.auditing import Reference  # torch, which --collect does without
+
+    return Reference.open(config, sources, console, api=options.api, system_prompt=options.system_prompt).on(
+        day
+    )
+
+
+def _prompt_set(options: Namespace, config: Config) -> DataConfig:
+    name = options.prompts or config.prompts.name
+    return config.prompt_sets.get(name) or DataConfig(file=name, column=options.column)
+
+
+def _prompts(
+    options: Namespace, config: Config, sources: Sources, fits: Callable[[str], bool] = lambda _: True
+) -> list[str]:
+    prompts = choose_prompts(_prompt_set(options, config), config.n, config.seed, sources, fits)
+    source = f"{options.prompts or 'The bundled set'}, less prompts over {MAX_CHARACTERS} characters,"
+    _require_enough(len(prompts), options, source)
+    return prompts
+
+
+def _require_enough(count: int, options: Namespace, source: str) -> None:
+    if count < (needed := options.n or 2):
+        raise UserError(f"{source} has {count} distinct prompts that fit, and the audit needs {needed}.")
+
+
+def _ask(
+    options: Namespace, config: Config, collector: Collector, request: Request, prompts: list[str]
+) -> tuple[list[Reply], Journal]:
+    journal = collector.journal(request, options.collection)
+    advice = "A provider can recognise them and answer them honestly: prefer your own, or --prompts wildchat."
+    if (_prompt_set(options, config).file or "").startswith("bundled:"):
+        collector.console.print(f"Warning: the bundled prompts are public. {advice}")
+    if reused := len({reply.prompt for reply in journal.earlier()} & set(prompts)):
+        collector.console.print(
+            f"Warning: this endpoint has seen {reused} of these prompts. Another --seed draws others."
+        )
+    journal.begin()
+    return collector.gather(request, prompts, journal), journal
+
+
+def _probe(collector: Collector, request: Request, prompts: list[str], journal: Journal) -> list[Reply]:
+    greedy = replace(request, temperature=0.0)
+    try:
+        return collector.gather(greedy, prompts, collector.journal(greedy, journal.collection), PROBE_REPEATS)
+    except UserError as error:
+        collector.console.print(str(error))
+        return []
+
+
+def _publish(
+    audit: Audit, judged: "Judgement", replies: list[Reply], options: Namespace, cache: Cache
+) -> int:
+    out = options.out or Path("results", "audits", f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}")
+    settings, lines, data = audit.settings, report.as_lines(audit), report.as_json(audit)
+    write_json(out / "audit.json", data)
+    write_atomically(out / "audit.txt", "\n".join([*lines, ""]))
+    (out / "ranks.png").write_bytes(report.ranks_plot(audit))
+    if not options.responses:
+        recorded = Recorded(
+            settings.temperature, settings.max_new_tokens, settings.api, settings.system_prompt
+        )
+        write_atomically(out / "responses.jsonl", to_jsonl(replies, recorded))
+    # While this folder exists, `prune` keeps the references.
+    Receipt(cache, out.absolute()).claim("audit", "", judged.artifacts)
+    if options.json:
+        print(json.dumps(data | {"folder": str(out)}, indent=1))
+    else:
+        print(*lines, f"{'Saved:':<11}{out / 'ranks.png'}, and the files beside it", sep="\n")
+    return _STATUS[audit.verdict]

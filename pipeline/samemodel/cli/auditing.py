@@ -1,0 +1,188 @@
+"""Judging replies against a reference, in this process, with the pipeline's own jobs and cache."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+
+import huggingface_hub
+import pandas as pd
+from rich.console import Console
+from transformers import AutoConfig
+
+from samemodel.cli.querying import shown
+from samemodel.config.schema import Config
+from samemodel.errors import UserError
+from samemodel.models.text import TODAY, Codec
+from samemodel.plan.audit import plan_references
+from samemodel.plan.sources import Sources
+from samemodel.report.audit import Audit, Finding, Settings, Usage
+from samemodel.specs.job import Runtime
+from samemodel.specs.models import Checkpoint, Download, Model
+from samemodel.stages import diagnosis
+from samemodel.stages.context import Context, make
+from samemodel.stages.received import as_rows, require_api
+from samemodel.stages.responses import read_responses
+from samemodel.stages.score import with_scores
+from samemodel.stages.screening import screen
+from samemodel.stages.serving import load_codec, serve
+from samemodel.stats.missing import bounded_test
+from samemodel.store.replies import Reply
+from samemodel.store.spec import ancestry
+
+_TEMPLATE_TOKENS = 128  # kept free beside a prompt and its response
+
+
+@dataclass(frozen=True)
+class Judgement:
+    audit: Audit
+    probe_prompts: list[str]
+    artifacts: list[str]
+
+
+@dataclass(frozen=True)
+class Reference:
+    weights: Checkpoint
+    model: Model
+    codec: Codec
+    window: int | None
+    config: Config
+    context: Context
+    console: Console
+
+    @classmethod
+    def open(
+        cls, config: Config, sources: Sources, console: Console, *, api: str | None, system_prompt: str | None
+    ) -> "Reference":
+        weights = sources.weights(config.reference)
+        sources.raise_problems()
+        runtime = Runtime(
+            cache_dir=str(sources.cache.root), device=config.compute.device, **vars(config.trust)
+        )
+        context = Context(runtime)
+        if isinstance(weights, Download) and not sources.cache.has(weights):
+            console.print(f"Fetching {weights.title()}")
+            make(weights, context)
+        model = Model(
+            weights=weights, dtype=config.dtype, date=config.template_date, system_prompt=system_prompt
+        )
+        try:
+            codec = load_codec(model, context)
+            shape = AutoConfig.from_pretrained(context.open(weights), trust_remote_code=runtime.remote_code)
+        except (OSError, ValueError) as error:
+            raise _unusable(config.reference, error) from error
+        if api == "completions" and codec.tokenizer.chat_template:
+            codec = load_codec(model := replace(model, chat=False), context)
+        if api:
+            require_api(api, codec, config.reference)
+        window = getattr(shape.get_text_config(), "max_position_embeddings", None)
+        return cls(weights, model, codec, window, config, context, console)
+
+    @property
+    def api(self) -> str:
+        return "chat" if self.codec.tokenizer.chat_template else "completions"
+
+    @property
+    def prints_date(self) -> bool:
+        return self.api == "chat" and bool(TODAY.search(self.codec.tokenizer.get_chat_template()))
+
+    def on(self, day: str | None) -> "Reference":
+        """A server's template prints the day of the query. Any other template's references serve every day."""
+        if not self.prints_date:
+            return self
+        try:
+            day = (date.fromisoformat(day[:10]) if day else datetime.now(UTC).date()).isoformat()
+        except ValueError:
+            raise UserError(
+                f"{day!r} is no date such as 2024-07-26. Give one with --template-date."
+            ) from None
+        return replace(self, model=replace(self.model, date=day), codec=replace(self.codec, date=day))
+
+    def fits(self, prompt: str) -> bool:
+        room = self.config.max_new_tokens + (0 if self.model.chat else _TEMPLATE_TOKENS)
+        return not self.window or len(self.codec.prompt(prompt)) + room <= self.window
+
+    def check_loads(self) -> None:
+        self.console.print(f"Loading {self.weights.title()}")
+        # Model jobs run offline, or importing bitsandbytes would fetch a compiled kernel from the hub.
+        huggingface_hub.constants.HF_HUB_OFFLINE = True
+        try:
+            serve(self.model, self.context).trace(["Hello"], [["Hello"]], temperature=1)
+        except Exception as error:  # A checkpoint can be broken in any way.
+            raise _unusable(self.config.reference, error) from error
+
+    def judge(self, target: str, replies: Sequence[Reply], earlier: Mapping[str, str]) -> Judgement:
+        config = self.config
+        blocks = plan_references(
+            self.model, self.weights, [reply.prompt for reply in replies], config, self.context.cache.root
+        )
+        if jobs := ancestry(blocks, skip=self.context.cache.has):
+            with shown(
+                self.console, f"Sampling {config.m} references for each of {len(replies)} prompts"
+            ) as bar:
+                whole, done = replace(self.context, progress=bar), 0.0
+                for job in jobs:
+                    share = job.flops() / (sum(each.flops() for each in jobs) or 1)
+                    make(job, whole.part(done, done := done + share))
+        by_prompt, rows, tables = {reply.prompt: reply for reply in replies}, [], []
+        with shown(self.console, "Scoring the responses") as bar:
+            for done, block in enumerate(blocks):
+                tables.append(read_responses(self.context.open(block)))
+                ours = [by_prompt[prompt] for prompt in tables[-1]["prompt"].unique()]
+                part = replace(self.context, progress=bar).part(done / len(blocks), (done + 1) / len(blocks))
+                rows += with_scores(as_rows(ours, self.codec, config.max_new_tokens), block, part)
+
+        references = pd.concat(tables, ignore_index=True)
+        screened = screen(pd.DataFrame(rows), references, config.max_new_tokens, earlier)
+        result = bounded_test(screened.target[:, 0], screened.reference, config.seed)
+        findings = diagnosis.set_up_findings(screened, references)
+        if result.pvalue <= config.alpha:
+            findings += diagnosis.sampling_findings(screened.responses, references, result.ranks)
+        if self.prints_date:
+            text = f"The chat template prints a date, and {self.model.date} was used: see --template-date."
+            findings.append(Finding("template_date", text))
+        audit = Audit(
+            target=target,
+            p_value=result.pvalue,
+            least_p_value=result.least_pvalue,
+            ranks=result.ranks.tolist(),
+            missing=screened.missing,
+            findings=findings,
+            settings=self._settings(),
+            usage=_usage(replies),
+        )
+        probes = diagnosis.probe_prompts(screened.responses, references)
+        return Judgement(audit, probes, [spec.name for spec in ancestry(blocks)])
+
+    def _settings(self) -> Settings:
+        config, weights = self.config, self.weights
+        return Settings(
+            reference=weights.title(),
+            revision=weights.commit if isinstance(weights, Download) else weights.digest,
+            dtype=config.dtype,
+            api=self.api,
+            temperature=config.temperature,
+            max_new_tokens=config.max_new_tokens,
+            system_prompt=self.model.system_prompt,
+            template_date=self.model.date,
+            m=config.m,
+            alpha=config.alpha,
+            seed=config.seed,
+        )
+
+
+def _usage(replies: Sequence[Reply]) -> Usage:
+    times = [reply.received for reply in replies if reply.received]
+    return Usage(
+        queries=len(replies),
+        prompt_tokens=sum(reply.prompt_tokens or 0 for reply in replies),
+        completion_tokens=sum(reply.completion_tokens or 0 for reply in replies),
+        first_reply=min(times, default=None),
+        last_reply=max(times, default=None),
+    )
+
+
+def _unusable(name: str, error: Exception) -> UserError:
+    cause = str(error).strip().partition("\n")[0][:300]
+    return UserError(
+        f"The reference {name} does not load ({type(error).__name__}: {cause}). Nothing was sent."
+    )

@@ -1,0 +1,137 @@
+"""Tracing one model, in this process, with the pipeline's own jobs and cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import huggingface_hub
+import numpy as np
+from rich.console import Console
+
+from samemodel.bundle import locate
+from samemodel.errors import UserError
+from samemodel.plan.first_tokens import Roster
+from samemodel.plan.sources import Sources
+from samemodel.report.content import printable
+from samemodel.report.provenance.verdict import Traced
+from samemodel.specs.job import Runtime
+from samemodel.specs.provenance import FirstTokens, Openings
+from samemodel.stages.context import Context, make
+from samemodel.stages.token_files import read_tokens
+from samemodel.stats.provenance import provenance_test
+from samemodel.stats.provenance.selection import select_prompts
+from samemodel.stats.provenance.tokens import encode
+from samemodel.store import left_out
+from samemodel.store.revisions import Unavailable
+from samemodel.store.spec import ancestry
+
+
+@dataclass(frozen=True)
+class Question:
+    child: str
+    parents: Sequence[str]
+    controls: Sequence[str]
+    prompts: Openings  # k for each one that the child is asked
+    k: int
+    alpha: float
+    dtype: str
+    skip_unusable: bool
+
+
+def trace(question: Question, sources: Sources, runtime: Runtime, console: Console) -> Traced:
+    context, child = Context(runtime), _plan_child(question, sources)
+    listed = list(dict.fromkeys([*question.parents, *question.controls]))
+    # A model agrees with itself on every prompt, which says nothing of where it came from.
+    names = [name for name in listed if locate(name).resolve() != locate(question.child).resolve()]
+    _require_rivals(names, question)
+    specs, refused = _plan_known(names, question, sources)
+    _download([child, *specs.values()], context, console)
+    if question.k == 1:
+        _ask(child, context, console)  # first, so that a broken child shows before the long wait
+    known = {}
+    for name, spec in specs.items():
+        try:
+            known[name] = _ask(spec, context, console)
+        except Unavailable as refusal:
+            refused[name] = str(refusal)
+            _refuse(refused, question)
+    _require_rivals(list(known), question)
+
+    if question.k > 1:
+        only = select_prompts(encode(known.values()), np.arange(question.prompts.count), question.k).tolist()
+        child = replace(child, prompts=replace(question.prompts, only=tuple(only)))
+        known = {name: [tokens[place] for place in only] for name, tokens in known.items()}
+    tokens = _ask(child, context, console)
+    parents = {name: known[name] for name in question.parents if name in known}
+    result = provenance_test(tokens, parents, known, alpha=question.alpha)
+    return Traced(
+        child=question.child,
+        parent=result.parent,
+        p_value=result.pvalue,
+        similarity=result.similarity,
+        candidates=list(parents),
+        n_prompts=len(tokens),
+        k=question.k,
+        alpha=question.alpha,
+        left_out={name: "It is the child itself." for name in listed if name not in names} | refused,
+    )
+
+
+def _plan_child(question: Question, sources: Sources) -> FirstTokens:
+    found = sources.look_up(question.child)
+    spec = FirstTokens(
+        weights=found.checkpoint, dtype=question.dtype, prompts=question.prompts, label=question.child
+    )
+    if not found.is_adapter:
+        return spec
+    if not found.base:
+        raise UserError(f"{question.child} is an adapter that names no base model. Merge it into its base.")
+    return replace(spec, weights=sources.look_up(found.base).checkpoint, adapter=found.checkpoint)
+
+
+def _plan_known(
+    names: Sequence[str], question: Question, sources: Sources
+) -> tuple[dict[str, FirstTokens], dict[str, str]]:
+    roster, specs, refused = Roster(sources, question.prompts, question.dtype), {}, {}
+    for name in names:
+        try:
+            specs[name] = roster.plan(name)
+        except Unavailable as refusal:
+            refused[name] = str(refusal)
+    _refuse(refused, question)
+    return specs, refused
+
+
+def _download(specs: Sequence[FirstTokens], context: Context, console: Console) -> None:
+    for job in ancestry(specs, skip=context.cache.has):
+        if job.network:
+            console.print(printable(f"Fetching {job.title()}"))
+            make(job, context)
+    # Model jobs run offline, or importing bitsandbytes would fetch a compiled kernel from the hub.
+    huggingface_hub.constants.HF_HUB_OFFLINE = True
+
+
+def _ask(spec: FirstTokens, context: Context, console: Console) -> list[str]:
+    if not context.cache.has(spec):
+        count = len(spec.prompts.only) or spec.prompts.count
+        console.print(printable(f"Querying {spec.label} on {count:,} prompts"))
+    for job in ancestry([spec], skip=context.cache.has):
+        make(job, context)
+    if cause := left_out.cause(context.cache, spec):
+        raise Unavailable(cause)
+    return read_tokens(spec, context)
+
+
+def _refuse(refused: dict[str, str], question: Question) -> None:
+    """Without its true parent a child is apt to be given a sibling, so no model is dropped unasked."""
+    if refused and not question.skip_unusable:
+        raise UserError("\n".join([*refused.values(), "Mend the list, or add --skip-unusable."]))
+
+
+def _require_rivals(names: Sequence[str], question: Question) -> None:
+    if not set(names) & set(question.parents):
+        raise UserError("No candidate parent is left but the child itself, or none can be used. List others.")
+    if len(names) < 2:
+        raise UserError(
+            f"{names[0]} has no model to be compared with, and a similarity alone means nothing. "
+            "List unrelated base models with --controls."
+        )

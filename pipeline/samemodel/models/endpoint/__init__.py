@@ -1,0 +1,1 @@
+"""OpenAI-compatible endpoints. Nothing here imports torch."""

@@ -1,0 +1,113 @@
+"""An endpoint, and what is sent to it."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from samemodel.errors import UserError
+from samemodel.store.spec import Value
+
+APIS = ("chat", "completions")
+
+# Each turns off a default that some server has. Servers differ in which of them they know.
+NEUTRAL = {
+    "frequency_penalty": 0,
+    "presence_penalty": 0,
+    "top_k": -1,
+    "min_p": 0,
+    "repetition_penalty": 1,
+    "repeat_penalty": 1,
+}
+_RESERVED = {
+    "seed": "one seed for every query makes the responses depend on each other",
+    **dict.fromkeys(["model", "messages", "prompt", "temperature", "n", "stream"], "samemodel sets it"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint(Value):
+    base_url: str
+    model: str
+    api: str = "chat"
+    extra: str = "{}"  # JSON: the provider's own fields; null leaves a field out
+    key_variable: str | None = field(default=None, compare=False)
+    concurrency: int = field(default=4, compare=False)
+    timeout: float = field(default=60, compare=False)
+    retries: int = field(default=4, compare=False)
+
+    def __post_init__(self) -> None:
+        _check_url(self.base_url)
+        _check_extra(self.extra)
+        if self.api not in APIS:
+            raise UserError(f"An endpoint's api is {' or '.join(APIS)}, not {self.api!r}.")
+        if not (1 <= self.concurrency <= 256 and 0 < self.timeout <= 3600 and 0 <= self.retries <= 100):
+            raise UserError("Concurrency must be 1 to 256, retries 0 to 100, and the timeout up to 3600 s.")
+        if self.key_variable and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_variable):
+            raise UserError("Give the name of the key's environment variable, in capitals, not the key.")
+
+    def title(self) -> str:
+        return f"{self.model} at {self.base_url}"
+
+    def api_key(self) -> str | None:
+        """No variable is read unless it is named, so that one provider's key never goes to another."""
+        if not self.key_variable:
+            return None
+        key = os.environ.get(self.key_variable, "").strip()
+        if not re.fullmatch(r"[!-~]+", key):
+            raise UserError(
+                f"{self.key_variable} holds no API key. Export the key for {self.base_url} in it."
+            )
+        return key
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request(Value):
+    """All of a query but its prompt."""
+
+    endpoint: Endpoint
+    temperature: float
+    max_tokens: int
+
+    def body(self, prompt: str, optional: dict[str, Any]) -> dict[str, Any]:
+        endpoint = self.endpoint
+        body = {
+            "model": endpoint.model,
+            **(
+                {"messages": [{"role": "user", "content": prompt}]}
+                if endpoint.api == "chat"
+                else {"prompt": prompt}
+            ),
+            "temperature": self.temperature,
+            "max_tokens": self.max_tokens,
+            "top_p": 1,
+            **optional,
+            **json.loads(endpoint.extra),
+        }
+        return {name: value for name, value in body.items() if value is not None}
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    # The URL is printed and saved, so neither message repeats one that may hold a secret.
+    if not sound or not re.fullmatch(r"\S+", url) or not url.isprintable():
+        raise UserError("The base URL must look like https://api.example.com/v1.")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise UserError("The base URL cannot hold a password or a query. A key goes in a variable.")
+
+
+def _check_extra(extra: str) -> None:
+    try:
+        fields = json.loads(extra)
+    except ValueError:
+        fields = None
+    if not isinstance(fields, dict):
+        raise UserError('The extra fields must be a JSON object, such as {"top_k": 0}.')
+    for name in sorted(fields.keys() & _RESERVED.keys()):
+        raise UserError(f"The extra fields cannot set {name}: {_RESERVED[name]}.")

@@ -1,0 +1,99 @@
+"""What `samemodel trace` says."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rich import box
+from rich.console import Group
+from rich.table import Column, Table
+from rich.text import Text
+
+from samemodel.report.content import printable
+
+ENOUGH_MODELS = 10  # the size of the paper's smaller benchmark, on which 4 gave a precision of 0.55
+
+
+@dataclass(frozen=True)
+class Traced:
+    child: str
+    parent: str | None
+    p_value: float
+    similarity: dict[str, float]  # most similar first
+    candidates: Sequence[str]  # the other models are controls
+    n_prompts: int
+    k: int
+    alpha: float
+    left_out: dict[str, str]
+
+
+def as_json(traced: Traced) -> dict[str, Any]:
+    return asdict(traced) | {
+        "intervals": _intervals(traced),
+        "verdict": _verdict(traced),
+        "warnings": _warnings(traced),
+    }
+
+
+def as_text(traced: Traced) -> Group:
+    numbers = (Column(heading, justify="right", no_wrap=True) for heading in ("similarity", "95% interval"))
+    table = Table(Column("model", overflow="fold"), "role", *numbers, box=box.SIMPLE_HEAD, pad_edge=False)
+    for name, (low, high) in _intervals(traced).items():
+        table.add_row(
+            Text(printable(name)),
+            "candidate" if name in traced.candidates else "control",
+            f"{traced.similarity[name]:.3f}",
+            f"{low:.3f} to {high:.3f}",
+            style="bold" if name == traced.parent else None,
+        )
+    chosen = f", each the best of {traced.k}" if traced.k > 1 else ""
+    heading = f"Same first token as {traced.child}, on {traced.n_prompts:,} prompts{chosen}"
+    warnings = (Text(printable(f"Warning: {warning}"), style="yellow") for warning in _warnings(traced))
+    return Group(Text(printable(heading)), table, Text(printable(_verdict(traced)), style="bold"), *warnings)
+
+
+def _intervals(traced: Traced) -> dict[str, tuple[float, float]]:
+    from scipy.stats import binomtest  # A second to import, which a run's summary should not pay.
+
+    size = traced.n_prompts
+    return {
+        name: tuple(map(float, binomtest(round(share * size), size).proportion_ci(method="wilson")))  # type: ignore[misc]
+        for name, share in traced.similarity.items()
+    }
+
+
+def _verdict(traced: Traced) -> str:
+    (best, top), (second, next_best) = list(traced.similarity.items())[:2]
+    p = "p < 0.0001" if traced.p_value < 1e-4 else f"p = {traced.p_value:.2g}"
+    if traced.parent:
+        return (
+            f"{traced.child} looks derived from {best}, which is more similar to it than every other "
+            f"listed model ({p}, alpha = {traced.alpha:g})."
+        )
+    if top == next_best:
+        reason = f"{best} and {second} tie as the most similar"
+    elif best not in traced.candidates:
+        reason = f"the most similar model, {best}, is a control"
+    else:
+        reason = f"{best} is the most similar, but not clearly more so than {second} ({p})"
+    return (
+        f"No parent is named: {reason}. That is no proof of independence: heavy training can hide a parent."
+    )
+
+
+def _warnings(traced: Traced) -> list[str]:
+    warnings = [
+        "Shared training data can look like descent. A model that was trained apart on the same data, or a "
+        "sibling of an unlisted parent, may be named in its place."
+    ]
+    if len(traced.similarity) < ENOUGH_MODELS:
+        warnings.append(
+            f"Only {len(traced.similarity)} models were compared: too few controls for a finding to mean "
+            f"much, since one of any few is the closest. List {ENOUGH_MODELS} or more, like the child in "
+            "size and domain."
+        )
+    if traced.k > 1:
+        warnings.append(
+            "Selected prompts are not independent, so the p-value and intervals are only a guide."
+        )
+    return [*warnings, *(f"{name} was left out. {cause}" for name, cause in traced.left_out.items())]

@@ -1,0 +1,127 @@
+"""Signs that an endpoint is set up differently from the reference.
+
+None of these is a test. A sign can withhold an accusation and never makes one, so they add no false alarms.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from samemodel.report.audit import Finding
+from samemodel.stages.screening import Screened
+from samemodel.stats.rut import Ranks
+from samemodel.store.replies import Reply
+
+PROBE_PROMPTS, PROBE_REPEATS = 4, 3
+
+
+def set_up_findings(screened: Screened, references: pd.DataFrame) -> list[Finding]:
+    responses = screened.responses
+    found = [_length(screened), _prompt_tokens(responses), _leading_space(responses, references)]
+    return [finding for finding in (*found, _repetition(responses, references)) if finding]
+
+
+def sampling_findings(responses: pd.DataFrame, references: pd.DataFrame, ranks: Ranks) -> list[Finding]:
+    """What could explain a rejection. Other weights make text less likely under the reference, not more."""
+    greedy, usual = ((side["log_rank"] == 0).mean() for side in (responses, references))
+    if greedy >= 0.8 and usual < greedy - 0.2:
+        text = (
+            f"{greedy:.0%} of the responses are the reference's most likely text, against {usual:.0%} of its "
+            "own samples: the endpoint ignores the temperature, and does not sample."
+        )
+        return [Finding("greedy", text, explains=True)]
+    served, sampled = (np.concatenate([[], *side["log_probs"]]) for side in (responses, references))
+    if ranks.mean() < 0.5 and len(served) and (served < np.quantile(sampled, 0.01)).mean() <= 0.015:
+        text = (
+            "The responses keep closer to the reference's most likely tokens than its own samples do, as "
+            "with a lower temperature or a hidden top_p, top_k or min_p."
+        )
+        return [Finding("narrow_sampling", text, explains=True)]
+    return []
+
+
+def probe_prompts(responses: pd.DataFrame, references: pd.DataFrame) -> list[str]:
+    """The answered prompts whose references vary most, on which any sampling would show."""
+    variety = references[references["prompt"].isin(responses["prompt"])].groupby("prompt")["text"].nunique()
+    return list(variety.sort_values(ascending=False, kind="stable").index[:PROBE_PROMPTS])
+
+
+def temperature_findings(probes: Sequence[Reply]) -> list[Finding]:
+    """From repeated queries at temperature 0. Rounding, or routing to two models, gives two texts at most."""
+    texts: dict[str, list[str | None]] = {}
+    for reply in probes:
+        if not reply.error:
+            texts.setdefault(reply.prompt, []).append(reply.response)
+    variety = [len(set(group)) for group in texts.values() if len(group) == PROBE_REPEATS]
+    if not variety:
+        return [Finding("temperature_unchecked", "Whether the endpoint heeds the temperature is unchecked.")]
+    if (varied := variety.count(PROBE_REPEATS)) <= len(variety) / 2:
+        return []
+    text = (
+        f"At temperature 0, {varied} of {len(variety)} prompts got {PROBE_REPEATS} different responses: "
+        "the endpoint ignores the temperature."
+    )
+    return [Finding("temperature_ignored", text, explains=True)]
+
+
+def _length(screened: Screened) -> Finding | None:
+    if screened.compared_tokens is None:
+        return None
+    cause = (
+        "Responses run past the token limit"
+        if screened.overran
+        else "Every response is shorter than many of the reference's, as with a lower token limit"
+    )
+    text = f"{cause}. Both sides were compared on their first {screened.compared_tokens} tokens."
+    return Finding("token_limit", text)
+
+
+def _prompt_tokens(responses: pd.DataFrame) -> Finding | None:
+    """Added text changes every count alike. Another tokenizer changes each by its own amount."""
+    counted = responses[responses["prompt_tokens"] > 0]
+    gaps = Counter((counted["prompt_tokens"] - counted["reference_prompt_tokens"]).tolist())
+    gaps.pop(0, None)
+    if gaps.total() <= len(counted) / 20:
+        return None
+    gap, times = gaps.most_common(1)[0]
+    if times >= 0.8 * gaps.total():
+        text = (
+            f"For {times} of {len(counted)} queries the endpoint counts {abs(gap)} "
+            f"{'more' if gap > 0 else 'fewer'} prompt tokens than the reference: "
+            f"{'an injected' if gap > 0 else 'a missing'} system prompt, or another chat template."
+        )
+        return Finding("template", text, explains=True)
+    text = (
+        f"For {gaps.total()} of {len(counted)} queries the endpoint's count of prompt tokens differs from the "
+        f"reference's, by {min(gaps):+} to {max(gaps):+}: another tokenizer, or counts that are estimates."
+    )
+    return Finding("tokenizer", text)
+
+
+def _leading_space(responses: pd.DataFrame, references: pd.DataFrame) -> Finding | None:
+    served, sampled = (side["raw"].str.match(r"\s").mean() for side in (responses, references))
+    if not abs(served - sampled) > 0.5:
+        return None
+    text = (
+        f"{served:.0%} of the responses begin with whitespace, against {sampled:.0%} of the reference's: a "
+        f"leading space is {'dropped' if served < sampled else 'added'}. The rank test ignores it."
+    )
+    return Finding("leading_space", text)
+
+
+def _repetition(responses: pd.DataFrame, references: pd.DataFrame) -> Finding | None:
+    """Where each prompt was asked several times."""
+    samples = responses["sample"].nunique()
+    served, sampled = (
+        (side.groupby("prompt")["text"].nunique() == 1).mean()
+        for side in (responses, references[references["sample"] < samples])
+    )
+    if samples < 2 or served - sampled < 0.4:
+        return None
+    text = (
+        f"{served:.0%} of the prompts got the same text every time, against {sampled:.0%} from the "
+        "reference: a cache, a fixed seed, or no sampling."
+    )
+    return Finding("repetition", text, explains=True)

@@ -1,0 +1,40 @@
+"""An endpoint's replies, in the form of any other target's responses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from samemodel.errors import UserError
+from samemodel.models.text import Codec
+from samemodel.store.replies import Reply
+
+
+def as_rows(replies: Sequence[Reply], codec: Codec, max_new_tokens: int) -> list[dict[str, Any]]:
+    """Rows of responses.parquet. A reply that is no response has an `error`, and no text."""
+    return [
+        {
+            "prompt": reply.prompt,
+            "sample": reply.sample,
+            "raw": (raw := "" if reply.error else reply.response or ""),
+            "text": _text(raw, codec, 2 * max_new_tokens + 16),
+            "error": reply.error or "",
+            "prompt_tokens": reply.prompt_tokens or 0,
+            "reference_prompt_tokens": len(codec.prompt(reply.prompt)),
+            "completion_tokens": reply.completion_tokens or 0,
+        }
+        for reply in replies
+    ]
+
+
+def require_api(api: str, codec: Codec, reference: str) -> None:
+    """A chat endpoint applies a template and a completions endpoint does not. The reference must do alike."""
+    if api == "chat" and not codec.tokenizer.chat_template:
+        raise UserError(f"{reference} has no chat template. Use the completions API, or its instruct model.")
+    if api == "completions" and codec.tokenizer.chat_template:
+        raise UserError(f"{reference} has a chat template. Use the chat API.")
+
+
+def _text(raw: str, codec: Codec, limit: int) -> str:
+    """Where the token limit was ignored, the far end is never compared, so it need not be scored."""
+    text = codec.normalise(raw)
+    tokens = codec.response(text)
+    return codec.normalise(codec.decode(tokens[:limit])) if len(tokens) > limit else text

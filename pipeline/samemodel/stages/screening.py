@@ -1,0 +1,105 @@
+"""Which of an endpoint's responses can be ranked, and on how many tokens.
+
+Setting a reply aside cannot cause an accusation: the test allows for any rank that it could have had.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from samemodel.stats.checks import Scores
+from samemodel.stats.scores import score
+
+_REASONING = re.compile(r"</?(think|thinking|thought|reasoning)>|\[/?THINK\]|<\|channel\|>", re.IGNORECASE)
+_CANNED_LENGTH = 20  # characters; two prompts may well get the same shorter text
+_SLACK = 2  # tokens; a text does not always encode to as many as were sampled
+
+
+@dataclass(frozen=True)
+class Screened:
+    responses: pd.DataFrame  # those that can be ranked
+    target: Scores  # (prompts, samples); NaN where there is no response
+    reference: Scores  # (prompts, references)
+    missing: dict[str, int]  # by key of ERRORS
+    overran: bool  # the endpoint went past the token limit
+    compared_tokens: int | None  # the start of each text, on both sides; None for the whole
+
+
+def screen(
+    targets: pd.DataFrame, references: pd.DataFrame, limit: int, earlier: Mapping[str, str] | None = None
+) -> Screened:
+    """Both tables are scored, by prompt and then sample. `earlier` has each prompt's last known response."""
+    targets = targets.reset_index(drop=True)
+    error = targets["error"]
+    for name, found in [
+        ("reasoning", _reasoning(targets, references)),
+        ("replayed", _stale(targets, references, earlier or {})),
+        ("canned", _canned(targets, references)),
+    ]:
+        error = error.mask(found & (error == ""), name)
+    responses = targets[error == ""]
+    lengths, reference_lengths = responses["tokens"].map(len), references["tokens"].map(len)
+    overran = bool(
+        (responses["completion_tokens"] > limit).any()
+        or (lengths > max(limit, reference_lengths.max()) + _SLACK).any()
+    )
+    cut = _safely_within(limit) if overran else None
+    # So many references are longer than every response that by chance this has odds below e^-15.
+    if len(lengths) and (reference_lengths > lengths.max()).mean() * responses["prompt"].nunique() >= 15:
+        cut = _safely_within(min(limit, lengths.max()))
+    reference, target = _scores(references, targets, cut)
+    prompts = references["prompt"].nunique()
+    return Screened(
+        responses=responses,
+        target=np.where(error == "", target, np.nan).reshape(prompts, -1),
+        reference=reference.reshape(prompts, -1),
+        missing={str(name): int(count) for name, count in error[error != ""].value_counts().items()},
+        overran=overran,
+        compared_tokens=cut,
+    )
+
+
+def _reasoning(targets: pd.DataFrame, references: pd.DataFrame) -> pd.Series:
+    """A reference that reasons in its text is compared on that text."""
+    return targets["raw"].map(lambda raw: bool(_REASONING.search(raw))) & (
+        not any(map(_REASONING.search, references["raw"]))
+    )
+
+
+def _canned(targets: pd.DataFrame, references: pd.DataFrame) -> pd.Series:
+    shared = targets.groupby("text")["prompt"].transform("nunique") > 1
+    return shared & (targets["text"].str.len() >= _CANNED_LENGTH) & ~targets["text"].isin(references["text"])
+
+
+def _stale(targets: pd.DataFrame, references: pd.DataFrame, earlier: Mapping[str, str]) -> pd.Series:
+    """A text that no reference gave seldom comes twice by chance. If many do, a cache gave them new ids."""
+    same = targets["raw"] == targets["prompt"].map(earlier)
+    common = set(zip(references["prompt"], references["text"], strict=True))
+    rare = targets["prompt"].isin(earlier) & [
+        pair not in common for pair in zip(targets["prompt"], targets["text"], strict=True)
+    ]
+    return same & bool((same & rare).sum() >= max(5, rare.sum() / 5))
+
+
+def _safely_within(length: int) -> int:
+    """A text's last tokens depend on where it was cut, so the comparison stops well before either cut."""
+    return max(1, int(length) - max(_SLACK + 1, int(length) // 5))
+
+
+def _scores(references: pd.DataFrame, targets: pd.DataFrame, cut: int | None) -> tuple[Scores, Scores]:
+    if cut is None:
+        return references["log_rank"].to_numpy(float), targets["log_rank"].to_numpy(float)
+    known: dict[object, float] = {}  # equal beginnings must tie, whichever pass scored them
+
+    def of(row: tuple) -> float:
+        prompt, tokens, ranks = row
+        return known.setdefault((prompt, *tokens[:cut]), score("log_rank", ranks[:cut], (), ()))
+
+    reference, target = (
+        np.array([*map(of, side[["prompt", "tokens", "ranks"]].itertuples(index=False))])
+        for side in (references, targets)
+    )
+    return reference, target

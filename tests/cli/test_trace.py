@@ -1,0 +1,105 @@
+import json
+import shutil
+
+import peft
+import pytest
+from transformers import AutoModelForCausalLM
+
+from samemodel.cli import main
+from tiny_lineage import OPENINGS, local_hub, write_lines
+
+
+@pytest.fixture
+def trace(tmp_path, family, monkeypatch, capsys):
+    """Runs the command, and returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(family, tmp_path / "m")
+    write_lines(tmp_path / "openings.txt", OPENINGS)
+
+    def run(model, *flags, parents=("m/ada", "m/bob", "m/cy"), controls=()):
+        lists = {"--parents": parents, "--controls": controls}
+        for flag, names in lists.items():
+            flags += (flag, str(write_lines(tmp_path / f"{flag[2:]}.txt", names))) if names else ()
+        status = main(["trace", model, "--prompts", "openings.txt", *flags])
+        out, err = capsys.readouterr()
+        return status, json.loads(out) if "--json" in flags and out else " ".join(out.split()), err
+
+    return run
+
+
+def test_a_child_is_named_with_its_warnings(trace):
+    status, out, _ = trace("m/kid")
+    assert status == 3
+    assert "m/kid looks derived from m/ada" in out
+    assert "too few controls" in out
+    assert "Shared training data can look like descent" in out
+
+
+def test_json_ranks_every_model_on_every_prompt_and_a_second_trace_shares_the_cache(trace):
+    _, found, _ = trace("m/kid", "--json")
+    assert (found["parent"], found["n_prompts"], next(iter(found["similarity"]))) == ("m/ada", 80, "m/ada")
+    assert all(low <= found["similarity"][name] <= high for name, (low, high) in found["intervals"].items())
+    status, none, err = trace("m/stranger", "--json")
+    assert (status, none["parent"]) == (0, None)
+    assert found["p_value"] < 0.05 < none["p_value"]
+    assert [line.split()[1] for line in err.splitlines() if line.startswith("Querying")] == ["m/stranger"]
+
+
+def test_with_k_the_child_is_asked_only_the_selected_prompts(trace):
+    _, found, err = trace("m/kid", "--json", "--k", "4")
+    assert (found["parent"], found["n_prompts"]) == ("m/ada", 20)
+    assert "Querying m/kid on 20 prompts" in err
+
+
+def test_one_suspect_is_named_only_if_it_beats_the_controls(trace):
+    assert trace("m/kid", "--parent", "m/ada", parents=(), controls=["m/ada", "m/bob"])[0] == 3
+    status, out, _ = trace("m/kid", "--parent", "m/bob", parents=(), controls=["m/ada"])
+    assert status == 0
+    assert "m/ada, is a control" in out
+
+
+def test_the_child_is_no_candidate_for_itself_and_copies_tie(trace):
+    assert trace("m/kid", "--json", parents=["./m/kid/", "m/ada", "m/bob"])[1]["parent"] == "m/ada"
+    shutil.copytree("m/ada", "m/copy")
+    status, out, _ = trace("m/kid", parents=["m/ada", "m/copy", "m/bob"])
+    assert status == 0
+    assert "tie as the most similar" in out
+
+
+def test_an_adapter_is_served_on_the_base_that_it_names(trace):
+    settings = peft.LoraConfig(r=2, target_modules=["q_proj"], init_lora_weights=False)
+    peft.get_peft_model(AutoModelForCausalLM.from_pretrained("m/ada"), settings).save_pretrained("m/lora")
+    _, found, _ = trace("m/lora", "--json")
+    assert found["parent"] == "m/ada"
+    assert found["similarity"]["m/ada"] < 1
+
+
+def test_hub_models_are_fetched(trace, tmp_path, monkeypatch):
+    with local_hub(tmp_path / "m", tmp_path / "hf", monkeypatch):
+        assert trace("org/kid", "--json", parents=["org/ada", "m/bob"])[1]["parent"] == "org/ada"
+
+
+def test_an_unusable_candidate_is_trouble_unless_it_may_be_skipped(trace, tmp_path):
+    (tmp_path / "m/cy/model.safetensors").write_bytes(b"cut short")
+    status, _, err = trace("m/kid")
+    assert status == 2
+    assert "m/cy is broken" in err
+    _, found, _ = trace("m/kid", "--json", "--skip-unusable")
+    assert (found["parent"], list(found["left_out"])) == ("m/ada", ["m/cy"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "parents", "message"),
+    [
+        (["./missing"], ["m/ada", "m/bob"], "does not exist"),
+        (["m/kid"], ["m/ada"], "no model to be compared with"),
+        (["m/kid"], ["m/kid"], "No candidate parent"),
+        (["m/kid", "--k", "81"], ["m/ada", "m/bob"], "80 distinct prompts"),
+        (["m/kid", "--k", "0"], ["m/ada", "m/bob"], "--k must be"),
+        (["m/kid", "--alpha", "2"], ["m/ada", "m/bob"], "--alpha must be"),
+    ],
+)
+def test_bad_input_is_trouble(trace, arguments, parents, message):
+    status, out, err = trace(*arguments, parents=parents)
+    assert (status, out) == (2, "")
+    assert message in err
