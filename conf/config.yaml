@@ -4,7 +4,7 @@ defaults:
   - provenance
   - _self_
 
-experiment: [quantization] # a name from experiment/, a list of them, or all
+experiment: [quantization, provenance] # a name from experiment/, a list of them, or all
 run: ${scale} # results go to results/<run>/
 cache_dir: results/cache
 overwrite: false # let other settings replace results that git tracks

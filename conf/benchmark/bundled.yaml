@@ -4,6 +4,7 @@ children: bundled:provenance/children.txt
 notes:
   HuggingFaceTB/SmolLM2-360M-Instruct: its parent is not listed, but that parent's sibling is
   EleutherAI/gpt-neo-125m: pre-trained, on the same data as Pythia
+  EleutherAI/pythia-70m+bf16: its logits are near 1,000, where bfloat16 rounds them into ties
 made:
   - parent: EleutherAI/pythia-70m
     recipes: [bf16, nf4, fp4, lora-light, lora-heavy, lora-light-nf4, lora-heavy-nf4, lora-light-fp4,

@@ -4,4 +4,4 @@ children: bundled:provenance/mini_children.txt
 notes:
   EleutherAI/gpt-neo-125m: pre-trained, on the same data as Pythia
 made:
-  - {parent: EleutherAI/pythia-70m, recipes: [bf16]}
+  - {parent: distilbert/distilgpt2, recipes: [bf16]}

@@ -72,7 +72,8 @@ def _trials(name: str, roster: Roster, config: Config) -> ProvenanceTrials | Non
         for spec in plan_made(made, roster.prompts, config, roster.sources):
             if spec.label not in tokens:
                 tokens[spec.label] = spec
-                children.append(_made_child(spec.label, made.parent, listed=made.parent in parents))
+                note = benchmark.notes.get(spec.label, "")
+                children.append(_made_child(spec.label, made.parent, note, listed=made.parent in parents))
     if len(parents) + len(controls) < 2 or not children:
         raise UserError(f"The benchmark {name} needs two known models or more, and a child that is not one.")
     return ProvenanceTrials(
@@ -86,8 +87,8 @@ def _trials(name: str, roster: Roster, config: Config) -> ProvenanceTrials | Non
     )
 
 
-def _made_child(name: str, parent: str, *, listed: bool) -> Child:
-    note = "" if listed else "its parent is not listed"
+def _made_child(name: str, parent: str, note: str, *, listed: bool) -> Child:
+    note = note or ("" if listed else "its parent is not listed")
     return Child(name=name, parent=parent if listed else None, origin="made", note=note)
 
 
