@@ -66,8 +66,8 @@ def _audit_file(options: Namespace, console: Console) -> int:
         "padded": file.padded
         and f"{file.padded} prompts lost outer whitespace that the endpoint may have seen.",
         "temperature_unchecked": judged.audit.rejects
-        and f"A file cannot show that it was sampled at temperature {config.temperature:g} with no penalties. "
-        "If it was not, this result says nothing of the model.",
+        and f"A file cannot show that it was sampled at temperature {config.temperature:g} with no "
+        "penalties. If it was not, this result says nothing of the model.",
     }
     findings = [*judged.audit.findings, *(Finding(name, text) for name, text in notes.items() if text)]
     return _publish(replace(judged.audit, findings=findings), judged, replies, options, sources.cache)

@@ -8,24 +8,24 @@ import huggingface_hub
 import pandas as pd
 from rich.console import Console
 from transformers import AutoConfig
+from transformers.utils.logging import disable_progress_bar
 
 from samemodel.cli.querying import shown
 from samemodel.config.schema import Config
 from samemodel.errors import UserError
-from samemodel.models.text import TODAY, Codec
+from samemodel.models.text import Codec
 from samemodel.plan.audit import plan_references
 from samemodel.plan.sources import Sources
-from samemodel.report.audit import Audit, Finding, Settings, Usage
+from samemodel.report.audit import Audit, Settings, Usage
 from samemodel.specs.job import Runtime
 from samemodel.specs.models import Checkpoint, Download, Model
+from samemodel.specs.responses import Generate
 from samemodel.stages import diagnosis
 from samemodel.stages.context import Context, make
-from samemodel.stages.received import as_rows, require_api
+from samemodel.stages.received import prints_date, require_api, scored_replies
 from samemodel.stages.responses import read_responses
-from samemodel.stages.score import with_scores
 from samemodel.stages.screening import screen
 from samemodel.stages.serving import load_codec, serve
-from samemodel.stats.missing import bounded_test
 from samemodel.store.replies import Reply
 from samemodel.store.spec import ancestry
 
@@ -81,13 +81,9 @@ class Reference:
     def api(self) -> str:
         return "chat" if self.codec.tokenizer.chat_template else "completions"
 
-    @property
-    def prints_date(self) -> bool:
-        return self.api == "chat" and bool(TODAY.search(self.codec.tokenizer.get_chat_template()))
-
     def on(self, day: str | None) -> "Reference":
-        """A server's template prints the day of the query. Any other template's references serve every day."""
-        if not self.prints_date:
+        """A server's template may print the day of the query. If none is printed, all days are alike."""
+        if not prints_date(self.codec):
             return self
         try:
             day = (date.fromisoformat(day[:10]) if day else datetime.now(UTC).date()).isoformat()
@@ -105,41 +101,42 @@ class Reference:
         self.console.print(f"Loading {self.weights.title()}")
         # Model jobs run offline, or importing bitsandbytes would fetch a compiled kernel from the hub.
         huggingface_hub.constants.HF_HUB_OFFLINE = True
+        disable_progress_bar()  # each job loads the weights, under a bar of our own
         try:
             serve(self.model, self.context).trace(["Hello"], [["Hello"]], temperature=1)
         except Exception as error:  # A checkpoint can be broken in any way.
             raise _unusable(self.config.reference, error) from error
 
-    def judge(self, target: str, replies: Sequence[Reply], earlier: Mapping[str, str]) -> Judgement:
+    def sample(self, prompts: Sequence[str]) -> list[Generate]:
+        """Put these prompts' references in the cache."""
         config = self.config
-        blocks = plan_references(
-            self.model, self.weights, [reply.prompt for reply in replies], config, self.context.cache.root
-        )
+        blocks = plan_references(self.model, self.weights, prompts, config, self.context.cache.root)
         if jobs := ancestry(blocks, skip=self.context.cache.has):
-            with shown(
-                self.console, f"Sampling {config.m} references for each of {len(replies)} prompts"
-            ) as bar:
+            title = f"Sampling {config.m} references for each of {len(prompts)} prompts"
+            with shown(self.console, title) as bar:
                 whole, done = replace(self.context, progress=bar), 0.0
                 for job in jobs:
                     share = job.flops() / (sum(each.flops() for each in jobs) or 1)
                     make(job, whole.part(done, done := done + share))
-        by_prompt, rows, tables = {reply.prompt: reply for reply in replies}, [], []
+        return blocks
+
+    def score(
+        self, replies: Sequence[Reply], blocks: Sequence[Generate]
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The replies and the references, both scored, and with their prompts in the same order."""
+        rows = []
         with shown(self.console, "Scoring the responses") as bar:
             for done, block in enumerate(blocks):
-                tables.append(read_responses(self.context.open(block)))
-                ours = [by_prompt[prompt] for prompt in tables[-1]["prompt"].unique()]
                 part = replace(self.context, progress=bar).part(done / len(blocks), (done + 1) / len(blocks))
-                rows += with_scores(as_rows(ours, self.codec, config.max_new_tokens), block, part)
+                rows += scored_replies(replies, block, self.codec, part)
+        references = [read_responses(self.context.open(block)) for block in blocks]
+        return pd.DataFrame(rows), pd.concat(references, ignore_index=True)
 
-        references = pd.concat(tables, ignore_index=True)
-        screened = screen(pd.DataFrame(rows), references, config.max_new_tokens, earlier)
-        result = bounded_test(screened.target[:, 0], screened.reference, config.seed)
-        findings = diagnosis.set_up_findings(screened, references)
-        if result.pvalue <= config.alpha:
-            findings += diagnosis.sampling_findings(screened.responses, references, result.ranks)
-        if self.prints_date:
-            text = f"The chat template prints a date, and {self.model.date} was used: see --template-date."
-            findings.append(Finding("template_date", text))
+    def judge(self, target: str, replies: Sequence[Reply], earlier: Mapping[str, str]) -> Judgement:
+        config, blocks = self.config, self.sample([reply.prompt for reply in replies])
+        targets, references = self.score(replies, blocks)
+        screened = screen(targets, references, config.max_new_tokens, earlier)
+        result, findings = diagnosis.diagnose(screened, references, config.alpha, config.seed)
         audit = Audit(
             target=target,
             p_value=result.pvalue,

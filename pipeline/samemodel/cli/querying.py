@@ -101,8 +101,7 @@ class Collector:
         title = (
             f"Sending {new} queries to {client.endpoint.title()}, of up to {request.max_tokens} tokens each"
         )
-        journal.path.parent.mkdir(parents=True, exist_ok=True)
-        with shown(self.console, title) as progress:
+        with shown(self.console, title if new else "Nothing needs to be sent") as progress:
             return collect(client, request, prompts, count, journal, progress)
 
 

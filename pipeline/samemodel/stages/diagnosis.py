@@ -11,35 +11,67 @@ import pandas as pd
 
 from samemodel.report.audit import Finding
 from samemodel.stages.screening import Screened
+from samemodel.stats.missing import BoundedResult, bounded_test
 from samemodel.stats.rut import Ranks
 from samemodel.store.replies import Reply
 
 PROBE_PROMPTS, PROBE_REPEATS = 4, 3
 
 
-def set_up_findings(screened: Screened, references: pd.DataFrame) -> list[Finding]:
+def diagnose(
+    screened: Screened, references: pd.DataFrame, alpha: float, seed: int
+) -> tuple[BoundedResult, list[Finding]]:
+    """Test each prompt's first response, and name what is odd in all of them."""
     responses = screened.responses
-    found = [_length(screened), _prompt_tokens(responses), _leading_space(responses, references)]
-    return [finding for finding in (*found, _repetition(responses, references)) if finding]
+    result = bounded_test(screened.target[:, 0], screened.reference, seed)
+    found = [
+        _length(screened),
+        _prompt_tokens(responses),
+        _leading_space(responses, references),
+        _repetition(responses, references),
+        _template_date(responses),
+    ]
+    if result.pvalue <= alpha:
+        found += [
+            _sampling(responses, references, result.ranks),
+            _stopping(screened, references, alpha, seed),
+        ]
+    return result, [finding for finding in found if finding]
 
 
-def sampling_findings(responses: pd.DataFrame, references: pd.DataFrame, ranks: Ranks) -> list[Finding]:
-    """What could explain a rejection. Other weights make text less likely under the reference, not more."""
+def _sampling(responses: pd.DataFrame, references: pd.DataFrame, ranks: Ranks) -> Finding | None:
+    """Other weights make text less likely under the reference, not more."""
     greedy, usual = ((side["log_rank"] == 0).mean() for side in (responses, references))
     if greedy >= 0.8 and usual < greedy - 0.2:
         text = (
             f"{greedy:.0%} of the responses are the reference's most likely text, against {usual:.0%} of its "
             "own samples: the endpoint ignores the temperature, and does not sample."
         )
-        return [Finding("greedy", text, explains=True)]
+        return Finding("greedy", text, explains=True)
     served, sampled = (np.concatenate([[], *side["log_probs"]]) for side in (responses, references))
     if ranks.mean() < 0.5 and len(served) and (served < np.quantile(sampled, 0.01)).mean() <= 0.015:
         text = (
             "The responses keep closer to the reference's most likely tokens than its own samples do, as "
             "with a lower temperature or a hidden top_p, top_k or min_p."
         )
-        return [Finding("narrow_sampling", text, explains=True)]
-    return []
+        return Finding("narrow_sampling", text, explains=True)
+    return None
+
+
+def _stopping(screened: Screened, references: pd.DataFrame, alpha: float, seed: int) -> Finding | None:
+    """A server that misses an end-of-turn token writes on. That explains a rejection which rests on those."""
+    responses = screened.responses
+    ended, ends = (side["tokens"].map(len) < screened.full_length for side in (responses, references))
+    chance = ends.groupby(references["prompt"], sort=False).mean()
+    expected = responses["prompt"].map(chance).sum()
+    if expected < 4 or ended.sum() > expected / 3:
+        return None
+    rest = np.where(chance > 0, np.nan, screened.target[:, 0])
+    text = (
+        f"{ended.sum()} responses end before the token limit, where the reference would end about "
+        f"{expected:.0f}: an end-of-turn token that the endpoint misses, or a wordier model."
+    )
+    return Finding("stop_token", text, explains=bounded_test(rest, screened.reference, seed).pvalue > alpha)
 
 
 def probe_prompts(responses: pd.DataFrame, references: pd.DataFrame) -> list[str]:
@@ -94,10 +126,20 @@ def _prompt_tokens(responses: pd.DataFrame) -> Finding | None:
         )
         return Finding("template", text, explains=True)
     text = (
-        f"For {gaps.total()} of {len(counted)} queries the endpoint's count of prompt tokens differs from the "
-        f"reference's, by {min(gaps):+} to {max(gaps):+}: another tokenizer, or counts that are estimates."
+        f"For {gaps.total()} of {len(counted)} queries the endpoint's count of prompt tokens differs from "
+        f"the reference's, by {min(gaps):+} to {max(gaps):+}: another tokenizer, or estimated counts."
     )
     return Finding("tokenizer", text)
+
+
+def _template_date(responses: pd.DataFrame) -> Finding | None:
+    if not (dates := set(responses["template_date"]) - {""}):
+        return None
+    text = (
+        f"The chat template prints a date, and the reference was given {min(dates)}. "
+        "If the endpoint prints another, set the template date to that."
+    )
+    return Finding("template_date", text)
 
 
 def _leading_space(responses: pd.DataFrame, references: pd.DataFrame) -> Finding | None:

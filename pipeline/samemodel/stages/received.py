@@ -4,12 +4,28 @@ from collections.abc import Sequence
 from typing import Any
 
 from samemodel.errors import UserError
-from samemodel.models.text import Codec
+from samemodel.models.text import TODAY, Codec
+from samemodel.specs.responses import Generate
+from samemodel.stages.context import Context
+from samemodel.stages.responses import read_responses
+from samemodel.stages.score import with_scores
 from samemodel.store.replies import Reply
 
 
-def as_rows(replies: Sequence[Reply], codec: Codec, max_new_tokens: int) -> list[dict[str, Any]]:
-    """Rows of responses.parquet. A reply that is no response has an `error`, and no text."""
+def scored_replies(
+    replies: Sequence[Reply], reference: Generate, codec: Codec, context: Context
+) -> list[dict[str, Any]]:
+    """Rows of responses.parquet for the replies to the prompts of one block of references, in its order."""
+    prompts = read_responses(context.open(reference), ["prompt"])["prompt"].unique()
+    place = {prompt: index for index, prompt in enumerate(prompts)}
+    ours = [reply for reply in replies if reply.prompt in place]
+    ours.sort(key=lambda reply: (place[reply.prompt], reply.sample))
+    return with_scores(_as_rows(ours, codec, reference.max_new_tokens), reference, context)
+
+
+def _as_rows(replies: Sequence[Reply], codec: Codec, max_new_tokens: int) -> list[dict[str, Any]]:
+    """A reply that is no response has an `error`, and no text."""
+    date = codec.date if prints_date(codec) else ""
     return [
         {
             "prompt": reply.prompt,
@@ -20,9 +36,15 @@ def as_rows(replies: Sequence[Reply], codec: Codec, max_new_tokens: int) -> list
             "prompt_tokens": reply.prompt_tokens or 0,
             "reference_prompt_tokens": len(codec.prompt(reply.prompt)),
             "completion_tokens": reply.completion_tokens or 0,
+            "received": reply.received or "",
+            "template_date": date,
         }
         for reply in replies
     ]
+
+
+def prints_date(codec: Codec) -> bool:
+    return bool(codec.tokenizer.chat_template and TODAY.search(codec.tokenizer.get_chat_template()))
 
 
 def require_api(api: str, codec: Codec, reference: str) -> None:

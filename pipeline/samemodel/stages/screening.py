@@ -26,6 +26,7 @@ class Screened:
     missing: dict[str, int]  # by key of ERRORS
     overran: bool  # the endpoint went past the token limit
     compared_tokens: int | None  # the start of each text, on both sides; None for the whole
+    full_length: int  # a text of fewer tokens ended by itself
 
 
 def screen(
@@ -59,6 +60,7 @@ def screen(
         missing={str(name): int(count) for name, count in error[error != ""].value_counts().items()},
         overran=overran,
         compared_tokens=cut,
+        full_length=cut or _safely_within(limit),
     )
 
 
@@ -78,9 +80,8 @@ def _stale(targets: pd.DataFrame, references: pd.DataFrame, earlier: Mapping[str
     """A text that no reference gave seldom comes twice by chance. If many do, a cache gave them new ids."""
     same = targets["raw"] == targets["prompt"].map(earlier)
     common = set(zip(references["prompt"], references["text"], strict=True))
-    rare = targets["prompt"].isin(earlier) & [
-        pair not in common for pair in zip(targets["prompt"], targets["text"], strict=True)
-    ]
+    pairs = zip(targets["prompt"], targets["text"], strict=True)
+    rare = np.array([prompt in earlier and (prompt, text) not in common for prompt, text in pairs])
     return same & bool((same & rare).sum() >= max(5, rare.sum() / 5))
 
 

@@ -29,6 +29,7 @@ def collect(
     A query that failed is not stored, so the next call on this journal tries it again.
     """
     slots = [(prompt, sample) for prompt in prompts for sample in range(count)]
+    journal.path.parent.mkdir(parents=True, exist_ok=True)
     with journal.lock():
         replies = journal.read()
         # Repeats of a prompt are sent far apart, as a user's would be.
@@ -63,7 +64,7 @@ class _Asker:
         if self._failures >= (_FAILURES_IN_A_ROW if self.client.proven or len(self.replies) > 1 else 1):
             raise UserError(
                 f"{self.client.endpoint.title()} keeps failing: {self.client.last_failure}\n"
-                "Check the URL, or try later. Any replies so far are kept; the same command goes on from them."
+                "Check the URL, or try later. Any replies are kept; the same command goes on from them."
             )
 
 
