@@ -154,7 +154,10 @@ class Sources:
             if not weights:
                 raise Unavailable(f"{source} has no PyTorch weights.")
             if not self.trust.pickle:
-                raise Unavailable(f"{source} has only pickled weights, which need trust.pickle=true.")
+                raise Unavailable(
+                    f"{source} has only pickled weights, which need trust.pickle=true "
+                    "(for audit and trace, --trust-pickle)."
+                )
         small = (".json", ".txt", ".model", ".jinja", ".tiktoken", *[".py"] * self.trust.remote_code)
         return (*weights, *(name for name in files if name.endswith(small)))
 

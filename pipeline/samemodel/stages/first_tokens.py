@@ -75,7 +75,8 @@ def _blaming(model: str, folder: Path) -> Iterator[None]:
         log.info("%s cannot be queried.", model, exc_info=True)
         if "trust_remote_code" in str(error):
             raise Unavailable(
-                f"{model} would run code of its own, which needs trust.remote_code=true."
+                f"{model} would run code of its own, which needs trust.remote_code=true "
+                "(for trace, --trust-remote-code)."
             ) from error
         words = str(error).strip().partition("\n")[0].replace(str(folder), model)[:300]
         raise Unavailable(f"{model} is broken or unsupported ({type(error).__name__}: {words})") from error
