@@ -25,7 +25,7 @@ def write_prompts(path, count, word="Question"):
     return f"prompts.file={path}"
 
 
-@pytest.mark.parametrize("change", ["q=[0,0.05,0.5,1]", "alpha=0.01", "trials=30", "n=6", "m=3", "tests=rut"])
+@pytest.mark.parametrize("change", ["q=[0,0.05,0.5,1]", "alpha=0.1", "trials=30", "n=6", "m=3", "tests=rut"])
 def test_a_setting_of_the_tests_reruns_only_the_trials(project, change):
     assert changed_stages(project, change) == {"trials"}
 
