@@ -86,7 +86,7 @@ def test_weights_that_were_cut_short_are_downloaded_again(project, hub):
 def test_the_models_that_a_benchmark_leaves_out_are_listed(project, hub, tmp_path):
     hub.push("owner/gated", project.reference, gated=True)
     (tmp_path / "parents.txt").write_text(f"{project.reference}\nowner/gated\n")
-    (tmp_path / "children.txt").write_text("owner/gone\n")
+    (tmp_path / "children.txt").write_text("owner/gone,None\n")
     lists = [f"benchmarks.bench-a.{role}={role}.txt" for role in ("parents", "children")]
     said = prefetch(project, "experiment=provenance", "benchmark=bench-a", *lists)
     assert "2 listed models are left out" in said

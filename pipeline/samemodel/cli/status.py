@@ -11,6 +11,7 @@ from rich.table import Column, Table
 
 from samemodel.cli.arguments import new_parser, parse_with_overrides
 from samemodel.cli.run import warn_of_problems
+from samemodel.plan import resources
 from samemodel.plan.run import Plan, plan_run
 from samemodel.specs.provenance import ProvenanceTrials
 from samemodel.store import attempts, left_out
@@ -65,7 +66,11 @@ def _table(plan: Plan, states: list[tuple[Spec, str]]) -> Table:
         counts[spec.stage][state] += 1
         if manifest := plan.cache.manifest(spec):
             counts[spec.stage]["bytes"] += sum(manifest.sizes.values())
-    table = Table("stage", *(Column(name, justify="right") for name in (*STATES, "disk")), box=box.SIMPLE)
+        else:
+            counts[spec.stage]["seconds"] += round(resources.seconds(spec, plan.config))
+    columns = (Column(name, justify="right") for name in (*STATES, "est. hours left", "disk"))
+    table = Table("stage", *columns, box=box.SIMPLE)
     for stage, count in counts.items():
-        table.add_row(stage, *(str(count[state]) for state in STATES), decimal(count["bytes"]))
+        hours = f"{count['seconds'] / 3600:.2f}"
+        table.add_row(stage, *(str(count[state]) for state in STATES), hours, decimal(count["bytes"]))
     return table

@@ -29,8 +29,14 @@ class Receipt:
             receipt["needs"][experiment] = kept | {fingerprint: sorted(artifacts)}
 
     def needs(self) -> set[str]:
-        claims = read_json(self._path).get("needs", {}).values()
-        return {name for claim in claims for names in claim.values() for name in names}
+        """For each experiment, what the latest claim names, and what is behind the published rows."""
+        published = {record.fingerprint for record in read_record(self.run_dir).values()}
+        return {
+            name
+            for claims in read_json(self._path).get("needs", {}).values()
+            for fingerprint in {list(claims)[-1], *published}
+            for name in claims.get(fingerprint, [])
+        }
 
     def seal(self, style: str) -> None:
         """Note that the run's figures and report are true to its tables."""
