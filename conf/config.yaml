@@ -10,6 +10,7 @@ cache_dir: results/cache
 overwrite: false # let other settings replace results that git tracks
 smoke: false # try each model and variant on a few prompts, in results/<run>-smoke/
 seed: 0
+collection: first # of endpoints' replies; another name queries them afresh
 
 prompts:
   name: chat # from prompts/

@@ -18,3 +18,25 @@ rule score:
     threads: jobs.threads
     resources: **jobs.needs("score")
     shell: jobs.command
+
+
+rule collect:
+    """Query an endpoint. A cluster's nodes may have neither the network nor the key."""
+    localrule: True
+    input: jobs.upstream
+    output: touch(jobs.marker("collect"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    resources: **jobs.needs("collect")
+    shell: jobs.command
+
+
+rule score_replies:
+    """Score an endpoint's responses to one block of prompts under the reference."""
+    input: jobs.upstream
+    output: touch(jobs.marker("score_replies"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    threads: jobs.threads
+    resources: **jobs.needs("score_replies")
+    shell: jobs.command

@@ -21,3 +21,14 @@ rule compare_scores:
     benchmark: jobs.benchmark
     resources: **jobs.needs("compare_scores")
     shell: jobs.command
+
+
+rule provider_trials:
+    """Estimate how often each test rejects one provider."""
+    localrule: True
+    input: jobs.upstream
+    output: touch(jobs.marker("provider_trials"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    resources: **jobs.needs("provider_trials")
+    shell: jobs.command

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from samemodel.errors import UserError
-from samemodel.models.endpoint.request import Endpoint, Request
+from samemodel.models.endpoint.request import REQUESTS_PER_QUERY, Endpoint, Request, base_of
 from samemodel.report.content import printable
 from samemodel.store.cache import Cache
 from samemodel.store.journal import Journal
@@ -22,7 +22,6 @@ from samemodel.store.replies import Reply
 if TYPE_CHECKING:
     from samemodel.models.endpoint.client import Client
 
-_REQUESTS_PER_QUERY = 3  # the default budget
 _RESUME_SECONDS = 86400
 _SECONDS_BETWEEN_LINES = 20
 
@@ -44,7 +43,7 @@ def endpoint_of(options: argparse.Namespace, api: str) -> Endpoint:
     with suppress(ValueError):  # Endpoint says what is wrong with it.
         extra = json.dumps(json.loads(extra), sort_keys=True)
     return Endpoint(
-        base_url=options.base_url.rstrip("/").removesuffix("/chat/completions").removesuffix("/completions"),
+        base_url=base_of(options.base_url),
         model=options.model,
         api=api,
         extra=extra,
@@ -61,7 +60,7 @@ def connect(endpoint: Endpoint, options: argparse.Namespace, queries: int) -> "C
     if options.max_requests is not None and options.max_requests < 0:
         raise UserError(f"--max-requests must be 0 or more, not {options.max_requests}.")
     return Client(
-        endpoint, _REQUESTS_PER_QUERY * queries if options.max_requests is None else options.max_requests
+        endpoint, REQUESTS_PER_QUERY * queries if options.max_requests is None else options.max_requests
     )
 
 

@@ -27,6 +27,7 @@ CATALOGUES = {
     "variant": "variants",
     "prompts": "prompt_sets",
     "benchmark": "benchmarks",
+    "endpoint": "endpoints",
     "experiment": "experiments",
 }
 # `model=NAME` and its like set this field of each chosen experiment.
@@ -36,6 +37,7 @@ SHORTHANDS = {
     "prompts": "prompts",
     "routing": "routing",
     "benchmark": "benchmarks",
+    "endpoint": "endpoints",
 }
 SWEEPS = [setting.name for setting in fields(SweepConfig)]
 
@@ -115,7 +117,10 @@ def _compose(request: _Request) -> Config:
     merged = cast(DictConfig, OmegaConf.merge(OmegaConf.structured(Config), OmegaConf.to_container(composed)))
     merged.scale = request.scale
     chosen = list(merged.experiment) if request.experiments is None else request.experiments
-    merged.experiment = list(merged.experiments if "all" in chosen else dict.fromkeys(chosen))
+    if "all" in chosen:  # An experiment that sends paid queries runs only when it is named.
+        free = [name for name, each in merged.experiments.items() if each.family != "providers"]
+        chosen = [*free, *(name for name in chosen if name != "all")]
+    merged.experiment = list(dict.fromkeys(chosen))
     for name in merged.experiment:
         require_known("experiment", name, [*merged.experiments, "all"])
         for key, values in request.in_experiments.items():

@@ -1,6 +1,7 @@
 """Every config key and its type. The values are in conf/, where each is explained."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from omegaconf import II, MISSING
 
@@ -40,6 +41,22 @@ class VariantConfig:
     system_prompt_file: str | None = None
     use_generate: bool = False  # sample with transformers' generate, not the engine
     stand_in: bool = False  # stands in for a persona or training set of the paper's
+
+
+@dataclass
+class EndpointConfig:
+    """An OpenAI-compatible API, and the model that it claims to serve."""
+
+    base_url: str = MISSING
+    model: str = MISSING  # the endpoint's name for it
+    reference: str | None = None  # by default the run's
+    api: str = "chat"
+    key_variable: str | None = None  # the name of an environment variable, never the key
+    extra: dict[str, Any] = field(default_factory=dict)  # more fields for each request
+    concurrency: int = 4
+    timeout: float = 60
+    retries: int = 4
+    max_requests: int | None = None
 
 
 @dataclass
@@ -102,6 +119,7 @@ class ExperimentConfig:
     pool: PoolConfig = field(default_factory=PoolConfig)
     sweep: SweepConfig = field(default_factory=SweepConfig)
     benchmarks: list[str] = field(default_factory=list)  # of the provenance family
+    endpoints: list[str] = field(default_factory=list)  # of the providers family
 
 
 @dataclass
@@ -143,6 +161,7 @@ class Config:
     overwrite: bool = MISSING
     smoke: bool = MISSING
     seed: int = MISSING
+    collection: str = MISSING
 
     reference: str = MISSING
     dtype: str = MISSING
@@ -169,9 +188,10 @@ class Config:
     trust: TrustConfig = field(default_factory=TrustConfig)
     style: Style = field(default_factory=Style)
 
-    # One entry for each file in conf/model, conf/variant, conf/prompts, conf/benchmark and conf/experiment.
+    # An entry for each file in conf/model, variant, prompts, benchmark, endpoint and experiment.
     models: dict[str, ModelConfig] = field(default_factory=dict)
     variants: dict[str, VariantConfig] = field(default_factory=dict)
     prompt_sets: dict[str, DataConfig] = field(default_factory=dict)
     benchmarks: dict[str, BenchmarkConfig] = field(default_factory=dict)
+    endpoints: dict[str, EndpointConfig] = field(default_factory=dict)
     experiments: dict[str, ExperimentConfig] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from samemodel.config.compose import compose, to_yaml
 from samemodel.config.names import require_known
 from samemodel.config.schema import Config, ExperimentConfig
 from samemodel.errors import UserError
-from samemodel.plan import power, provenance, score_selection
+from samemodel.plan import power, provenance, providers, score_selection
 from samemodel.plan.sources import Sources
 from samemodel.specs.results import Figures, Rows, Tables
 from samemodel.store.cache import Cache
@@ -25,6 +25,7 @@ FAMILIES: dict[str, Callable[[ExperimentConfig, Config, Sources], Iterator[Rows]
     "power": power.plan,
     "score_selection": score_selection.plan,
     "provenance": provenance.plan,
+    "providers": providers.plan,
 }
 
 

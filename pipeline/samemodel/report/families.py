@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from samemodel.report import provenance, rank
+from samemodel.report import provenance, providers, rank
 from samemodel.report.content import Content, Note, Table
 from samemodel.report.run import Run
 
@@ -22,5 +22,6 @@ class Family(Protocol):
 
 FAMILIES: list[Family] = [
     rank,
+    providers,
     provenance,
 ]

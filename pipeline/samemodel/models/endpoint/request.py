@@ -11,6 +11,7 @@ from samemodel.errors import UserError
 from samemodel.store.spec import Value
 
 APIS = ("chat", "completions")
+REQUESTS_PER_QUERY = 3  # the default budget
 
 # Each turns off a default that some server has. Servers differ in which of them they know.
 NEUTRAL = {
@@ -87,6 +88,11 @@ class Request(Value):
             **json.loads(endpoint.extra),
         }
         return {name: value for name, value in body.items() if value is not None}
+
+
+def base_of(url: str) -> str:
+    """People often copy the address of the route."""
+    return url.rstrip("/").removesuffix("/chat/completions").removesuffix("/completions")
 
 
 def _check_url(url: str) -> None:
