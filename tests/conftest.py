@@ -1,3 +1,4 @@
+import copy
 import os
 
 import pytest
@@ -14,11 +15,27 @@ def tiny_reference(tmp_path_factory):
     return save_tiny(tmp_path_factory.mktemp("models") / "tiny")
 
 
+@pytest.fixture(scope="session")
+def compose_once():
+    """Hydra takes a second over each config, and most tests ask for the same few."""
+    from samemodel.config.compose import _compose
+
+    composed = {}
+
+    def compose(request):
+        if request.folders or repr(request) not in composed:
+            composed[repr(request)] = _compose(request)
+        return copy.deepcopy(composed[repr(request)])
+
+    return compose
+
+
 @pytest.fixture
-def project(tmp_path, tiny_reference, monkeypatch):
+def project(tmp_path, tiny_reference, compose_once, monkeypatch):
     """An empty working folder, in which runs audit a tiny model."""
     from tiny_project import Project
 
+    monkeypatch.setattr("samemodel.config.compose._compose", compose_once)
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path, tiny_reference)
 

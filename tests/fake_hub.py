@@ -3,8 +3,12 @@
 import hashlib
 import json
 import re
+import threading
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from huggingface_hub import constants
 
 _INFO = re.compile(r"/api/(?:models|datasets)/([^/]+/[^/?]+)(/auth-check)?")
 _FILE = re.compile(r"/([^/]+/[^/]+)/resolve/(\w+)/([^?]+)")
@@ -35,6 +39,24 @@ class FakeHub(ThreadingHTTPServer):
             {path.name: path.read_bytes() for path in folder.iterdir()} if folder else {}
         )
         return commit
+
+
+@contextmanager
+def serving(hub, cache, monkeypatch):
+    """Make it the only hub that this process and its children know."""
+    template = hub.address + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "ENDPOINT", hub.address)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setenv("HF_ENDPOINT", hub.address)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    shared = {"HF_HUB_CACHE": str(cache), "HF_HUB_OFFLINE": False, "HF_HUB_DISABLE_IMPLICIT_TOKEN": True}
+    for name, value in shared.items():
+        monkeypatch.setattr(constants, name, value)
+        monkeypatch.setenv(name, str(value))
+    with hub:
+        threading.Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
+        yield hub
+        hub.shutdown()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -3,14 +3,12 @@
 import hashlib
 import json
 import shutil
-import threading
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import torch
-from huggingface_hub import constants
 from safetensors.torch import load_file, save_file
 
+from fake_hub import serving
 from samemodel.bundle import DATA
 from tiny import save_tiny
 
@@ -48,23 +46,8 @@ class Hub(ThreadingHTTPServer):
         self.address = f"http://127.0.0.1:{self.server_port}"
 
 
-@contextmanager
 def local_hub(root, cache, monkeypatch):
-    with Hub(root) as hub:
-        threading.Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        template = hub.address + "/{repo_id}/resolve/{revision}/{filename}"
-        settings = {
-            "ENDPOINT": hub.address,
-            "HUGGINGFACE_CO_URL_TEMPLATE": template,
-            "HF_HUB_CACHE": str(cache),
-        }
-        for name, value in (
-            settings | {"HF_HUB_OFFLINE": False, "HF_HUB_DISABLE_IMPLICIT_TOKEN": True}
-        ).items():
-            monkeypatch.setattr(constants, name, value)
-        yield hub
-        hub.shutdown()
+    return serving(Hub(root), cache, monkeypatch)
 
 
 class _Handler(BaseHTTPRequestHandler):

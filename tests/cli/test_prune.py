@@ -28,7 +28,7 @@ def present(plan):
 
 
 def test_it_shows_first_and_then_removes_only_what_no_kept_run_needs(project, prune):
-    kept, dropped = project.build("run=kept"), project.build("run=dropped", "variant=pirate")
+    kept, dropped = project.build(), project.build("run=dropped", "variant=pirate")
     assert "Nothing in" in prune("--yes")
     shutil.rmtree(dropped.run_dir)
     shown = prune()
@@ -36,7 +36,7 @@ def test_it_shows_first_and_then_removes_only_what_no_kept_run_needs(project, pr
     assert present(kept) == needs(kept) | needs(dropped)
     prune("--yes")
     assert present(kept) == needs(kept)
-    assert set(project.pending("run=again")) == {"tables", "figures"}
+    assert set(project.pending()) == {"tables", "figures"}
 
 
 def test_a_run_keeps_what_is_behind_its_tables_until_new_ones_are_published(project, prune):
@@ -54,7 +54,7 @@ def test_what_a_run_claims_after_the_listing_stays(project):
     shutil.rmtree(plan.run_dir)
     surplus = find_surplus(plan.cache)
     assert len(surplus) == len(needs(plan))
-    project.plan("run=later").claim()
+    project.plan().claim()
     assert remove(plan.cache, surplus) == []
     assert present(plan) == needs(plan)
 

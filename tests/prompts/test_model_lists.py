@@ -54,6 +54,7 @@ def test_a_lineage_gives_child_then_parent_and_keeps_repeats(saved, content):
         pytest.param(read_models, "x " * 100_000, "line 1: expected one model", id="long-line"),
         (read_lineage, "org/a,org/b\norg/c\n", "line 2: expected child,parent or child,None"),
         (read_lineage, "child,parent\norg/a,\n", "line 2: expected child,parent or child,None"),
+        (read_lineage, "org/b,org/a\nNone,org/c\n", "Put the child first"),
         (read_lineage, "org/a,N/A\n", "child,None, but found 'org/a', 'N/A'"),
     ],
 )

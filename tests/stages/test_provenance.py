@@ -26,6 +26,9 @@ def bench(project, family):
     for model in family.iterdir():
         shutil.copytree(model, project.folder / "m" / model.name)
     write_lines(project.folder / "openings.txt", OPENINGS)
+    own = project.folder / "conf" / "benchmark"
+    own.mkdir(parents=True)
+    write_lines(own / "mine.yaml", ["parents: parents.txt", "children: children.txt"])
 
     def overrides(*changes, parents=("m/ada", "m/bob", "m/cy"), children=("m/kid,m/ada", "m/stranger,None")):
         write_lines(project.folder / "parents.txt", parents)
@@ -33,7 +36,7 @@ def bench(project, family):
         return [
             "experiment=provenance",
             "benchmark=mine",
-            "+benchmarks.mine={parents:parents.txt,children:children.txt}",
+            f"hydra.searchpath=[{own.parent}]",
             "provenance.prompts=openings.txt",
             "provenance.budgets=[80]",
             "provenance.draws=5",
@@ -120,12 +123,17 @@ def test_a_damaged_artifact_is_not_extended(project, bench, asked):
 
 
 def test_made_children_are_labelled_and_an_unlisted_parents_have_none(project, bench):
-    made = (
-        "+benchmarks.mine={parents:parents.txt,made:[{parent:m/ada,recipes:[bf16,lora-light,full-light],"
-        "train:[terse]},{parent:m/stranger,recipes:[bf16]}]}"
-    )
-    plan = project.build(*bench(made))
+    benchmark = [
+        "parents: parents.txt",
+        "notes: {m/ada+bf16: rounded}",
+        "made:",
+        "  - {parent: m/ada, recipes: [bf16, lora-light, full-light], train: [terse]}",
+        "  - {parent: m/stranger, recipes: [bf16]}",
+    ]
+    write_lines(project.folder / "conf/benchmark/mine.yaml", benchmark)
+    plan = project.build(*bench())
     verdicts = project.table("provenance_verdicts")
+    assert verdicts.note.dropna().tolist() == ["rounded", "its parent is not listed"]
     assert set(verdicts.origin) == {"made"}
     assert dict(verdicts[["child", "outcome"]].values) == {
         "m/ada+bf16": "tp",

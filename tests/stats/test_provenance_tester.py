@@ -30,7 +30,8 @@ def test_pvalues_are_the_pooled_z_test_or_fishers_for_every_table(size):
     assert compare_hits(more, fewer, size) == pytest.approx(expected)
 
 
-def test_the_pvalue_is_holms_largest_adjusted_pvalue():
+def test_the_pvalue_is_holms_largest_adjusted_pvalue(monkeypatch):
+    monkeypatch.setattr("gc.collect", lambda: 0)  # statsmodels calls it each time, which is slow beside torch
     hits = np.random.default_rng(0).binomial(200, [0.5, 0.38, 0.36, 0.36, 0.01], (40, 5))
     best, pvalues = best_model(hits, 200, np.ones(5, bool))
     for row, first, pvalue in zip(hits, best, pvalues, strict=True):

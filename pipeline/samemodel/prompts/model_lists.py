@@ -29,6 +29,8 @@ def read_models(path: Path) -> list[str]:
 def read_lineage(path: Path) -> list[tuple[str, str | None]]:
     """Each `child,parent` line, with None for `child,None`. A child that is listed twice comes twice."""
     pairs = _read_names(path, [_CHILD, _PARENT], "child,parent or child,None")
+    if any(child.casefold() == "none" for child, _ in pairs):
+        raise UserError(f"{path} has None as a child. Put the child first, or add the header parent,child.")
     return [(child, None if parent.casefold() == "none" else parent) for child, parent in pairs]
 
 
