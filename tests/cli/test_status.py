@@ -29,7 +29,9 @@ def test_before_a_run_all_is_pending_and_nothing_is_written(project, status):
     assert counts(said, "generate") == [0, 2, 0, 0]
     assert "is not up to date" in said
     hours = float(re.search(r"generate(?: +\d+){4} +(\S+)", said)[1])
-    assert hours == pytest.approx(2 * 2.6e9 * 12 * (100 + 10 * 6) / 0.05e12 / 3600 + 2 * 62 / 3600, abs=0.005)
+    starting, loading = 2 * 10, 2.6e9 * (4 + 2) / 200e6  # the reference in float32, the target in bfloat16
+    arithmetic = 2 * 2.6e9 * 12 * (2 * 50 + (8 + 2) * 6) / 0.05e12
+    assert hours == pytest.approx((starting + loading + arithmetic) / 3600, abs=0.005)
     assert not list(project.folder.iterdir())
 
 

@@ -69,7 +69,7 @@ def _table(plan: Plan, states: list[tuple[Spec, str]]) -> Table:
         else:
             counts[spec.stage]["seconds"] += round(resources.seconds(spec, plan.config))
     columns = (Column(name, justify="right") for name in (*STATES, "est. hours left", "disk"))
-    table = Table("stage", *columns, box=box.SIMPLE)
+    table = Table("stage", *columns, box=box.SIMPLE, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)
     for stage, count in counts.items():
         hours = f"{count['seconds'] / 3600:.2f}"
         table.add_row(stage, *(str(count[state]) for state in STATES), hours, decimal(count["bytes"]))
