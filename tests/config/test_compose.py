@@ -94,3 +94,13 @@ def test_a_bad_override_gets_a_short_error_that_names_it(override, message):
     with pytest.raises(UserError, match=message) as caught:
         compose([override])
     assert "\n" not in str(caught.value)
+
+
+def test_an_override_adds_an_entry_to_a_catalogue():
+    config = compose(
+        ["+variants.mine.dtype=bfloat16", "+variants.mine.train.file='a b.csv'", "+models.m={source:x}"]
+    )
+    assert (config.variants["mine"].dtype, config.variants["mine"].train.file) == ("bfloat16", "a b.csv")
+    assert config.models["m"].source == "x"
+    with pytest.raises(UserError, match=r"variants\.mine\.dtype"):
+        compose(["+variants.mine.dtyp=bfloat16"])

@@ -52,6 +52,7 @@ class _Request:
     experiments: list[str] | None = None
     folders: list[str] = field(default_factory=list)
     in_experiments: dict[str, list[Any]] = field(default_factory=dict)
+    additions: dict[str, Any] = field(default_factory=dict)
     plain: list[str] = field(default_factory=list)
 
 
@@ -91,6 +92,8 @@ def _parse(overrides: Sequence[str]) -> _Request:
             request.folders += [str(folder).removeprefix("file://") for folder in values]
         elif key in SHORTHANDS:
             request.in_experiments[SHORTHANDS[key]] = values
+        elif text.startswith("+") and key.partition(".")[0] in CATALOGUES.values():
+            request.additions[key] = value
         elif key in SWEEPS and isinstance(value, list):
             request.in_experiments[f"sweep.{key}"] = values
         elif key in ("q", "tests") and not isinstance(value, list):
@@ -113,8 +116,13 @@ def _compose(request: _Request) -> Config:
         require_known("scale", request.scale, _options("scale", search))
         # The scale comes last, since it changes what the experiments' own files say.
         composed = hydra.compose("config", [*search, *entries, f"+scale={request.scale}", *request.plain])
+    # Hydra cannot add an entry to a typed catalogue, but a merge can.
+    additions = OmegaConf.create()
+    for key, value in request.additions.items():
+        OmegaConf.update(additions, key, value)
     # Hydra lets `+typo=1` through; the schema does not.
-    merged = cast(DictConfig, OmegaConf.merge(OmegaConf.structured(Config), OmegaConf.to_container(composed)))
+    schema = OmegaConf.structured(Config)
+    merged = cast(DictConfig, OmegaConf.merge(schema, OmegaConf.to_container(composed), additions))
     merged.scale = request.scale
     chosen = list(merged.experiment) if request.experiments is None else request.experiments
     if "all" in chosen:  # An experiment that sends paid queries runs only when it is named.
