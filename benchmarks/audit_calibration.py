@@ -1,4 +1,4 @@
-"""Check the audit's calibration on 2,000 responses of an honest `transformers serve`: 20 to each of 100 prompts.
+"""Check the audit's calibration on an honest `transformers serve`: 20 responses to each of 100 prompts.
 
 python benchmarks/audit_calibration.py [--repeats 20] [--work DIR]
 

@@ -29,8 +29,8 @@ def larger_pools(times: int) -> list[str]:
 
 
 def time_dry_run(launch: Launch) -> float:
-    command = [sys.executable, "-m", "snakemake", "-s", SNAKEFILE, "--profile", PROFILES / "local", "-n"]
-    command += ["--quiet", "rules"]
+    command = [sys.executable, "-m", "snakemake", "-n", "--quiet", "rules"]
+    command += ["-s", str(SNAKEFILE), "--profile", str(PROFILES / "local")]
     before = os.times()
     subprocess.run(
         command, env=os.environ | {LAUNCH_VARIABLE: str(launch.folder)}, capture_output=True, check=True

@@ -44,7 +44,10 @@ def transformers_serve(model):
     port, log = free_port(), model.parent / "server.log"
     command = [BIN / "transformers", "serve", model.name, "--host=127.0.0.1", f"--port={port}"]
     command += ["--device=cpu", "--dtype=float32"]
-    with log.open("w") as file, subprocess.Popen(command, cwd=model.parent, stdout=file, stderr=file) as process:
+    with (
+        log.open("w") as file,
+        subprocess.Popen(command, cwd=model.parent, stdout=file, stderr=file) as process,
+    ):
         try:
             while "Uvicorn running" not in log.read_text():
                 assert process.poll() is None, log.read_text()

@@ -60,7 +60,9 @@ def test_a_system_prompt_whose_count_varies_by_a_token_is_still_one(audit, proxy
 
 
 @pytest.mark.parametrize(("limit", "usage"), [(20, True), (20, False), (6, True)])
-def test_an_ignored_token_limit_is_named_and_the_test_stays_sound(audit, proxy, other_reference, limit, usage):
+def test_an_ignored_token_limit_is_named_and_the_test_stays_sound(
+    audit, proxy, other_reference, limit, usage
+):
     proxy.fault = lambda query: query.forward(max_tokens=limit) | ({} if usage else {"usage": None})
     done = audit()
     assert (done.status, list(done.findings)) == (0, ["token_limit"])

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from samemodel.cli.arguments import new_parser
 from samemodel.cli.querying import add_endpoint_flags
@@ -52,8 +53,8 @@ def configure(options: argparse.Namespace) -> Config:
     """The pipeline's config, for its names of models and prompt sets, its defaults and its limits."""
     require_range("--reference-samples", options.reference_samples, between(1, 10_000))
     base = compose([])
-    given = {
-        "n": options.n,
+    given: dict[str, Any] = {
+        "n": QUERIES if options.n is None else options.n,
         "temperature": options.temperature,
         "max_new_tokens": options.max_tokens,
         "alpha": options.alpha,
@@ -62,7 +63,7 @@ def configure(options: argparse.Namespace) -> Config:
     }
     config = replace(
         base,
-        **{"n": QUERIES} | {key: value for key, value in given.items() if value is not None},
+        **{key: value for key, value in given.items() if value is not None},
         m=options.reference_samples,
         seed=options.seed,
         dtype=options.dtype,

@@ -72,7 +72,7 @@ def plan_pool(case: Case, size: PoolConfig, config: Config, sources: Sources) ->
         )
         for start in range(0, size.prompts, config.compute.block)
     )
-    epoch = variant.training and variant.training.epoch
+    epoch = variant.training.epoch if variant.training else None
     label = f"{variant.name}{f' (epoch {epoch})' if epoch else ''} as {case.reference}"
     target = replace(
         references[0],
@@ -83,7 +83,7 @@ def plan_pool(case: Case, size: PoolConfig, config: Config, sources: Sources) ->
         label=label,
     )
     targets = tuple(Score(target=replace(target, block=each.block), reference=each) for each in references)
-    settings = {
+    settings: dict[str, str | float | None] = {
         "epoch": epoch,
         "temperature": config.temperature,
         "max_new_tokens": config.max_new_tokens,

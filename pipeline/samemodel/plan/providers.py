@@ -56,8 +56,8 @@ def _rows(local: Rows, trials: ProviderTrials, provider: str, collect: Collect |
         source=trials,
         labels=(("reference", labels["reference"]), ("provider", provider), ("prompts", labels["prompts"])),
         settings=(
-            ("endpoint", collect and collect.request.endpoint.title()),
-            ("collection", collect and collect.collection),
+            ("endpoint", collect.request.endpoint.title() if collect else None),
+            ("collection", collect.collection if collect else None),
             *((name, settings[name]) for name in settings if name not in ("routing", "sweep", "stand_in")),
         ),
     )

@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib.figure
 import matplotlib.style
 from matplotlib import font_manager
+from matplotlib.artist import Artist
 
 from samemodel.config.style import Style
 from samemodel.errors import UserError
@@ -80,7 +81,7 @@ def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
     panel_height = (figure.panel_height or 0.75 * min(panel_width / em, 24)) * em + title_height + em
     sheet = matplotlib.figure.Figure((style.width, rows * panel_height + 4 * em), layout="constrained")
 
-    legend = {}
+    legend: dict[str, Artist] = {}
     for index, (panel, title) in enumerate(zip(figure.panels, titles, strict=True)):
         axes = sheet.add_subplot(rows, columns, index + 1)
         panel.draw(axes)
@@ -93,7 +94,10 @@ def draw(figure: Figure, style: Style) -> matplotlib.figure.Figure:
     sheet.supylabel(figure.ylabel)
     if legend:
         sheet.legend(
-            legend.values(), legend, loc="outside upper center", ncols=max(1, int(style.width / em / 9))
+            legend.values(),
+            legend.keys(),
+            loc="outside upper center",
+            ncols=max(1, int(style.width / em / 9)),
         )
     return sheet
 

@@ -61,7 +61,8 @@ def _look_up(kind: Kind, repository: str, revision: str | None) -> Revision:
         info = api.repo_info(repository, repo_type=kind, revision=revision, timeout=30)
         if getattr(info, "gated", False):
             api.auth_check(repository, repo_type=kind)
-        files = [file.rfilename for file in info.siblings or [] if "/" not in file.rfilename]
+        siblings = getattr(info, "siblings", None) or []
+        files = [file.rfilename for file in siblings if "/" not in file.rfilename]
         base = None
         if "adapter_config.json" in files:
             base = adapter_base(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from samemodel.report.run import Row, Run
 from samemodel.report.tables import INTEGER, NUMBER, TEXT, damaged
@@ -76,7 +77,9 @@ def read_experiments(run: Run) -> dict[str, list[Benchmark]]:
     tables = {field: run.rows(table, _LABELS | columns) for field, (table, columns) in _TABLES.items()}
     experiments: dict[str, list[Benchmark]] = {}
     for key in dict.fromkeys(map(_key, tables["accuracy"])):
-        own = {field: [row for row in rows if _key(row) == key] for field, rows in tables.items()}
+        own: dict[str, Any] = {
+            field: [row for row in rows if _key(row) == key] for field, rows in tables.items()
+        }
         benchmark = Benchmark(*key, **own)
         if not (benchmark.verdicts and benchmark.similarity and benchmark.at(benchmark.n_prompts)):
             raise damaged(run.path("provenance"), f"the tables beside it lack rows of {benchmark.name!r}")

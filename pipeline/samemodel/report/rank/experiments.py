@@ -69,7 +69,8 @@ class Subject:
 
     @classmethod
     def of(cls, row: Row) -> "Subject":
-        return cls(**{each.name: row.get(each.name) for each in fields(cls)})
+        cells: Row = {each.name: row.get(each.name) for each in fields(cls)}
+        return cls(**cells)
 
 
 @dataclass(eq=False)
