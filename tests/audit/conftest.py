@@ -9,6 +9,14 @@ from samemodel.cli import main
 
 
 @pytest.fixture(scope="session")
+def tiny_reference(tmp_path_factory):
+    """A server stops only at the tokens that the checkpoint lists, so this one lists its end of turn."""
+    from tiny import END, EOS, save_tiny
+
+    return save_tiny(tmp_path_factory.mktemp("models") / "tiny", eos_token_id=[EOS, END])
+
+
+@pytest.fixture(scope="session")
 def server(tiny_reference):
     with transformers_serve(tiny_reference) as running:
         yield running

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 
@@ -110,3 +111,16 @@ def test_bad_flags_cost_no_query(audit, proxy, flag, message):
     done = audit(flag)
     assert (done.status, done.out, proxy.queries) == (2, "", [])
     assert message in done.err
+
+
+def test_a_spreadsheets_file_gives_the_clean_files_result(collect, judge):
+    collect()
+    table = pd.read_json("replies.jsonl", lines=True, dtype=False)[["prompt", "response"]]
+    table.loc[:1, "response"] = ["NA", "007"]
+    table.to_csv("clean.csv", index=False)
+    saved = table[::-1].rename(columns=str.title)
+    saved.to_csv("saved.csv", index=False, sep=";", encoding="utf-8-sig", lineterminator="\r\n\r\n")
+    clean, other = (judge(f"--responses={name}.csv", "--max-tokens=12") for name in ("clean", "saved"))
+    assert (clean["n"], clean["ranks"], clean["p_value"]) == (other["n"], other["ranks"], other["p_value"])
+    assert clean["n"] == (table["response"].str.strip() != "").sum()
+    assert "records another max_tokens" in judge("--responses=replies.jsonl", "--max-tokens=30").err

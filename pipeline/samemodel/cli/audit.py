@@ -39,6 +39,8 @@ _PROBES = PROBE_PROMPTS * PROBE_REPEATS
 
 def main(arguments: Sequence[str]) -> int:
     options = audit_flags.parse(arguments)
+    if options.out:  # A folder that cannot be made must show before any query is paid for.
+        options.out.mkdir(parents=True, exist_ok=True)
     console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
     if options.responses:
         return _audit_file(options, console)

@@ -11,6 +11,8 @@ from rich.console import Console
 
 from samemodel.bundle import DATA, locate
 from samemodel.cli.arguments import new_parser
+from samemodel.cli.querying import add_endpoint_flags
+from samemodel.cli.remote_child import RemoteChild
 from samemodel.cli.tracing import Question, trace
 from samemodel.config.schema import TrustConfig
 from samemodel.config.validate import DTYPES, POSITIVE, require_range
@@ -49,7 +51,9 @@ def main(arguments: Sequence[str]) -> int:
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     progress = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    traced = trace(question, Sources(cache, trust=trust), runtime, progress)
+    queries = question.prompts.count // question.k
+    remote = RemoteChild.connect(options, queries, cache, progress) if options.base_url else None
+    traced = trace(question, Sources(cache, trust=trust), runtime, progress, remote)
     if options.json:
         print(json.dumps(verdict.as_json(traced), indent=1))
     else:
@@ -78,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
         "2 for trouble. Example: samemodel trace HuggingFaceTB/SmolLM2-135M-Instruct --parents bases.txt",
     )
     add = parser.add_argument
-    add("model", metavar="MODEL", help="the child: a hub id, or a folder with a model or an adapter")
+    add("model", metavar="MODEL", help="the child: a hub id, a model's or adapter's folder, or its name at --base-url")
     suspects = parser.add_mutually_exclusive_group(required=True)
     suspects.add_argument("--parents", type=Path, metavar="FILE", help="the models that it may come from")
     suspects.add_argument("--parent", metavar="MODEL", help="one suspect, to test against --controls")
@@ -95,4 +99,5 @@ def _parser() -> argparse.ArgumentParser:
     add("--trust-pickle", action="store_true", help="load weights that are not in safetensors")
     add("--cache-dir", default="results/cache", metavar="DIR", help="default: %(default)s")
     add("--json", action="store_true", help="print one JSON object")
+    add_endpoint_flags(parser)
     return parser

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import huggingface_hub
 import numpy as np
 from rich.console import Console
 
 from samemodel.bundle import locate
+from samemodel.cli.remote_child import RemoteChild
 from samemodel.errors import UserError
 from samemodel.plan.first_tokens import Roster
 from samemodel.plan.sources import Sources
@@ -16,7 +18,7 @@ from samemodel.report.provenance.verdict import Traced
 from samemodel.specs.job import Runtime
 from samemodel.specs.provenance import FirstTokens, Openings
 from samemodel.stages.context import Context, make
-from samemodel.stages.token_files import read_tokens
+from samemodel.stages.token_files import prompts_of, read_tokens
 from samemodel.stats.provenance import provenance_test
 from samemodel.stats.provenance.selection import select_prompts
 from samemodel.stats.provenance.tokens import encode
@@ -37,16 +39,20 @@ class Question:
     skip_unusable: bool
 
 
-def trace(question: Question, sources: Sources, runtime: Runtime, console: Console) -> Traced:
-    context, child = Context(runtime), _plan_child(question, sources)
+def trace(
+    question: Question, sources: Sources, runtime: Runtime, console: Console, remote: RemoteChild | None = None
+) -> Traced:
+    context, child = Context(runtime), remote or _plan_child(question, sources)
     listed = list(dict.fromkeys([*question.parents, *question.controls]))
     # A model agrees with itself on every prompt, which says nothing of where it came from.
-    names = [name for name in listed if locate(name).resolve() != locate(question.child).resolve()]
+    # An endpoint's name is only a claim, so the model of that name stays a candidate.
+    names = [name for name in listed if remote or locate(name).resolve() != locate(question.child).resolve()]
     _require_rivals(names, question)
     specs, refused = _plan_known(names, question, sources)
-    _download([child, *specs.values()], context, console)
-    if question.k == 1:
-        _ask(child, context, console)  # first, so that a broken child shows before the long wait
+    local = [child] if isinstance(child, FirstTokens) else []
+    _download([*local, *specs.values()], context, console)
+    if local and question.k == 1:
+        _ask(local[0], context, console)  # first, so that a broken child shows before the long wait
     known = {}
     for name, spec in specs.items():
         try:
@@ -56,20 +62,29 @@ def trace(question: Question, sources: Sources, runtime: Runtime, console: Conso
             _refuse(refused, question)
     _require_rivals(list(known), question)
 
+    prompts = question.prompts
     if question.k > 1:
-        only = select_prompts(encode(known.values()), np.arange(question.prompts.count), question.k).tolist()
-        child = replace(child, prompts=replace(question.prompts, only=tuple(only)))
+        only = select_prompts(encode(known.values()), np.arange(prompts.count), question.k).tolist()
+        prompts = replace(prompts, only=tuple(only))
         known = {name: [tokens[place] for place in only] for name, tokens in known.items()}
-    tokens = _ask(child, context, console)
+    answers: Sequence[str | None] = (
+        _ask(replace(child, prompts=prompts), context, console)
+        if isinstance(child, FirstTokens)
+        else child.first_tokens(prompts_of(prompts))
+    )
+    answered = [token is not None for token in answers]
+    known = {name: list(compress(tokens, answered)) for name, tokens in known.items()}
     parents = {name: known[name] for name in question.parents if name in known}
+    tokens = [token for token in answers if token is not None]
     result = provenance_test(tokens, parents, known, alpha=question.alpha)
     return Traced(
-        child=question.child,
+        child=remote.collector.client.endpoint.title() if remote else question.child,
         parent=result.parent,
         p_value=result.pvalue,
         similarity=result.similarity,
         candidates=list(parents),
         n_prompts=len(tokens),
+        unanswered=answered.count(False),
         k=question.k,
         alpha=question.alpha,
         left_out={name: "It is the child itself." for name in listed if name not in names} | refused,

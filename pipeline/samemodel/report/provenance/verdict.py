@@ -25,6 +25,7 @@ class Traced:
     k: int
     alpha: float
     left_out: dict[str, str]
+    unanswered: int = 0  # prompts to which an endpoint gave no response
 
 
 def as_json(traced: Traced) -> dict[str, Any]:
@@ -92,6 +93,8 @@ def _warnings(traced: Traced) -> list[str]:
             f"much, since one of any few is the closest. List {ENOUGH_MODELS} or more, like the child in "
             "size and domain."
         )
+    if traced.unanswered:
+        warnings.append(f"{traced.unanswered} prompts got no response, and were left out for every model.")
     if traced.k > 1:
         warnings.append(
             "Selected prompts are not independent, so the p-value and intervals are only a guide."

@@ -1,0 +1,147 @@
+"""Every response is paid for: none is lost or counted twice, whatever the endpoint does."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from live_endpoint import Answer, free_port
+from tiny_project import BIN
+
+KEY = "sk-made-up-for-this-test"
+SOON = {"Retry-After-Ms": "1"}
+
+
+def collected():
+    rows = map(json.loads, Path("replies.jsonl").read_text().splitlines())
+    return sorted((row["prompt"], row["response"]) for row in rows if not row["error"])
+
+
+FAULTS = {
+    "429": lambda _: Answer(429, headers=SOON),
+    "500": lambda _: Answer(500, headers=SOON),
+    "hang": lambda query: query.hang(),
+    "cut body": lambda query: Answer(200, query.forward(), cut=True),
+    "error inside a 200": lambda _: Answer(200, {"error": {"message": "overloaded"}}, SOON),
+    "a page inside a 200": lambda _: Answer(200, "<html>Busy</html>", SOON),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_passing_fault_is_retried(collect, proxy, fault):
+    proxy.fault = lambda query: FAULTS[fault](query) if query.place in (3, 4) and not query.attempt else None
+    done = collect("-n=10", "--timeout=4" if fault == "hang" else "--timeout=60")
+    assert (done.status, done["n"], done["missing"]) == (0, 10, {})
+    assert set(collected()) <= set(proxy.delivered)
+    assert len({prompt for prompt, _ in collected()}) == 10
+
+
+def test_retry_after_is_honoured(collect, proxy):
+    times = []
+
+    def busy(query):
+        if query.place == 1:
+            times.append(time.monotonic())
+            return None if query.attempt else Answer(429, headers={"Retry-After": "2"})
+        return None
+
+    proxy.fault = busy
+    assert collect("-n=2")["n"] == 2
+    assert times[1] - times[0] >= 2
+
+
+def test_requests_at_once_are_bounded(collect, proxy):
+    running, most = set(), []
+
+    def counting(query):
+        running.add(query.prompt)
+        most.append(len(running))
+        time.sleep(0.05)
+        completion = query.forward()
+        running.remove(query.prompt)
+        return completion
+
+    proxy.fault = counting
+    assert collect("-n=12", "--concurrency=3")["n"] == 12
+    assert max(most) == 3
+
+
+def test_a_spent_budget_stops_the_queries_and_the_same_command_goes_on(collect, proxy):
+    proxy.fault = lambda query: Answer(500, headers=SOON) if query.place > 3 and not query.attempt else None
+    stopped = collect("-n=10", "--max-requests=12", "--concurrency=1")
+    assert (stopped.status, "budget of 12 requests" in stopped.err) == (2, True)
+    assert len(proxy.queries) <= 12
+    assert collect("-n=10")["n"] == 10
+    assert collected() == sorted(proxy.delivered)
+
+
+def test_failures_that_could_matter_get_no_verdict_and_only_they_are_asked_again(audit, proxy):
+    proxy.fault = lambda query: Answer(500) if query.place % 3 == 1 and not query.attempt else None
+    done = audit("--retries=0")
+    assert (done.status, done["verdict"], done["missing"]) == (2, None, {"failed": 13})
+    again = audit("--retries=0")
+    assert (again["n"], again["missing"], len(proxy.delivered)) == (40, {}, 40)
+
+
+def test_an_endpoint_that_goes_down_is_given_up(collect, proxy):
+    proxy.fault = lambda query: Answer(503, "Down for repairs") if query.place else None
+    done = collect("--retries=0", "--concurrency=1")
+    assert (done.status, "Down for repairs" in done.err) == (2, True)
+    assert len(proxy.queries) < 12
+
+
+def test_a_kill_loses_no_reply_and_a_restart_repeats_none(collect, ask, proxy):
+    proxy.fault = lambda query: query.hang() if query.place >= 10 else None
+    command = [BIN / "samemodel", "audit", "--collect=replies.jsonl", *ask, "--concurrency=1"]
+    with subprocess.Popen(command) as process:
+        while len(proxy.queries) < 11:
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.kill()
+    with next(Path().glob("results/cache/collections/*/*.jsonl")).open("a") as journal:
+        journal.write('\n{"prompt": "cut sh')
+    proxy.fault = lambda _: None
+    assert "10 replies are kept" in collect().err
+    assert (collected(), len(proxy.delivered)) == (sorted(proxy.delivered), 40)
+
+
+def test_a_wrong_key_url_or_model_is_named_and_costs_nothing(collect, proxy, monkeypatch):
+    def trouble(*flags):
+        done = collect(*flags)
+        assert (done.status, proxy.delivered) == (2, [])
+        return done.err
+
+    assert "Cannot connect" in trouble(f"--base-url=http://127.0.0.1:{free_port()}/v1")
+    assert "often ends in /v1" in trouble(f"--base-url={proxy.url.removesuffix('/v1')}")
+    assert "model's name (missing)" in trouble("--model=missing")
+    assert "MY_KEY holds no API key" in trouble("--api-key-env=MY_KEY")
+    assert KEY not in trouble(f"--api-key-env={KEY}")
+    proxy.key = "another"
+    assert "No key was sent" in trouble()
+    monkeypatch.setenv("MY_KEY", KEY)
+    refused = trouble("--api-key-env=MY_KEY")
+    assert ("Check the key in MY_KEY" in refused, KEY in refused) == (True, False)
+
+
+def test_no_output_holds_the_key_even_if_the_endpoint_echoes_it(audit, proxy, monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    proxy.key = KEY
+    proxy.fault = lambda query: query.saying(query.headers["authorization"]) if query.place == 3 else None
+    done = audit("--api-key-env=MY_KEY", "--out=saved")
+    assert "Bearer [key]" in Path("saved/responses.jsonl").read_text()
+    assert KEY not in done.out + done.err
+    assert not [path for path in Path().rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+
+
+def test_a_key_that_was_not_named_is_not_sent(collect, proxy, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert collect("-n=2")["n"] == 2
+    assert not any("authorization" in query.headers for query in proxy.queries)
+
+
+def test_extra_fields_are_sent_and_null_leaves_one_out(collect, proxy):
+    collect("-n=2", '--extra={"frequency_penalty": null, "top_p": 1.0}')
+    assert "frequency_penalty" not in proxy.queries[-1].body
+    assert proxy.queries[-1].body["presence_penalty"] == 0
