@@ -82,7 +82,11 @@ def _parser() -> argparse.ArgumentParser:
         "2 for trouble. Example: samemodel trace HuggingFaceTB/SmolLM2-135M-Instruct --parents bases.txt",
     )
     add = parser.add_argument
-    add("model", metavar="MODEL", help="the child: a hub id, a model's or adapter's folder, or its name at --base-url")
+    add(
+        "model",
+        metavar="MODEL",
+        help="the child: a hub id, a model's or adapter's folder, or its name at --base-url",
+    )
     suspects = parser.add_mutually_exclusive_group(required=True)
     suspects.add_argument("--parents", type=Path, metavar="FILE", help="the models that it may come from")
     suspects.add_argument("--parent", metavar="MODEL", help="one suspect, to test against --controls")

@@ -40,7 +40,11 @@ class Question:
 
 
 def trace(
-    question: Question, sources: Sources, runtime: Runtime, console: Console, remote: RemoteChild | None = None
+    question: Question,
+    sources: Sources,
+    runtime: Runtime,
+    console: Console,
+    remote: RemoteChild | None = None,
 ) -> Traced:
     context, child = Context(runtime), remote or _plan_child(question, sources)
     listed = list(dict.fromkeys([*question.parents, *question.controls]))

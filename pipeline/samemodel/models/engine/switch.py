@@ -37,28 +37,32 @@ def _prepacked_layers(model: PreTrainedModel, spare_bytes: float) -> dict[torch.
     """Copy the weights into oneDNN's layout, which a CPU otherwise does again at every step."""
     if model.device.type != "cpu" or not torch.backends.mkldnn.is_available():
         return {}
-    if model.dtype == torch.float16 or (
-        model.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    ):
-        return {}
+    # Emulated half precision is 8 times slower than float32 rounded at the end, which gives the same sums.
+    native = model.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    arithmetic = model.dtype if native else torch.float32
     layers = [
         layer for layer in model.modules() if type(layer) in (torch.nn.Linear, Conv1D) or _is_4bit(layer)
     ]
     weights = sum(layer.weight.numel() * (2 if _is_4bit(layer) else 1) for layer in layers)
-    if weights * model.dtype.itemsize > spare_bytes:
+    if weights * arithmetic.itemsize > spare_bytes:
         return {}
-    return {layer: _prepacked(layer, model.dtype) for layer in layers}
+    return {layer: _prepacked(layer, model.dtype, arithmetic) for layer in layers}
 
 
 def _is_4bit(layer: torch.nn.Module) -> bool:
     return isinstance(layer, torch.nn.Linear) and hasattr(layer.weight, "quant_state")
 
 
-def _prepacked(layer: torch.nn.Module, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
+def _prepacked(
+    layer: torch.nn.Module, dtype: torch.dtype, arithmetic: torch.dtype
+) -> Callable[[Tensor], Tensor]:
     weight: Any = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
     if _is_4bit(layer):
         from bitsandbytes.functional import dequantize_4bit  # Only a 4-bit model needs it installed.
 
         weight = dequantize_4bit(weight.data, weight.quant_state).to(dtype)
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), 256)
-    return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, layer.bias, "none", [], "")
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().to(arithmetic).contiguous(), 256)
+    bias: Any = layer.bias if layer.bias is None else layer.bias.to(arithmetic)
+    return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(arithmetic), packed, bias, "none", [], "").to(
+        dtype
+    )
