@@ -56,8 +56,11 @@ def trace(command, project, proxy, other_reference, family):
 def test_an_endpoint_is_traced_to_the_model_that_it_serves(trace, proxy):
     proxy.fault = lambda query: Answer(400) if query.place == 20 else None
     done = trace()
-    assert (done.status, done["parent"], done["similarity"]["tiny"]) == (3, "tiny", 1)
+    assert (done.status, done["parent"]) == (3, "tiny")
+    # A server leaves out a special token, which the local model spells.
+    assert done["similarity"]["tiny"] >= 1 - sum(not text for _, text in proxy.delivered) / 39
     assert (done["n_prompts"], done["unanswered"], len(proxy.queries)) == (39, 1, 40)
+    proxy.fault = lambda _: None
     assert (trace("--k=4")["n_prompts"], len(proxy.queries)) == (10, 50)
 
 

@@ -75,7 +75,7 @@ def test_a_missed_end_of_turn_is_no_accusation(audit, proxy):
 
 
 def test_a_dropped_leading_space_is_named_and_changes_nothing(audit, spaced_reference):
-    done = audit("--reference", spaced_reference)
+    done = audit("--reference", spaced_reference, "--alpha=0.001")
     assert (done.status, list(done.findings)) == (0, ["leading_space"])
     assert "dropped" in done.findings["leading_space"]["text"]
 

@@ -240,7 +240,8 @@ def test_a_disk_budget_deletes_only_what_the_run_downloaded(project, bench, hub)
     kept, hub.downloads = sorted(project.folder.glob("hf/*/blobs/*")), []
     overrides = bench("provenance.disk_gb=5", children=["org/kid,m/ada", "org/stranger,None"])
     plan = project.plan(*overrides)
-    shares = [job.resources.get("disk_percent") for job in Launch.create(plan, plan.pending).jobs.values()]
+    jobs = Launch.create(plan, plan.pending).jobs.values()
+    shares = [job.requests[0].get("disk_percent") for job in jobs]
     assert sum(filter(None, shares)) > 100  # so the two do not run at once
 
     project.build(*overrides)

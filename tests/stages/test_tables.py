@@ -74,7 +74,7 @@ def test_every_experiment_of_the_rank_test_makes_its_figures(project):
     replacement = [
         f"experiments.replacement.{key}=[{project.reference}]" for key in ("references", "variants")
     ]
-    sweeps = ["experiments.sweeps.sweep.n=[4]", "experiments.sweeps.sweep.m=[2]"]
+    sweeps = ["experiments.sweeps.sweep.n=[4]", "experiments.sweeps.sweep.m=[2]", "mmd.permutations=200"]
     plan = project.build(f"experiment=[{','.join(names)}]", "variant=", *replacement, *sweeps, figures=True)
     figures = [path.name for path in plan.run_dir.glob("figures/*")]
     assert all(any(figure.startswith(name) for figure in figures) for name in names)

@@ -53,7 +53,7 @@ def test_plain_snakemake_makes_the_same_run(project):
     project.build("run=second", "alpha=0.1", figures=True)
     assert project.table_bytes() == project.table_bytes("second")
     again = snakemake(project, "--config", hydra)
-    assert (again.returncode, "Nothing to be done" in again.stderr) == (0, True)
+    assert (again.returncode, "up to date" in again.stdout) == (0, True)
 
 
 def test_plain_snakemake_refuses_a_key_that_it_would_ignore(project):

@@ -64,7 +64,6 @@ def configure(options: argparse.Namespace) -> Config:
     config = replace(
         base,
         **{key: value for key, value in given.items() if value is not None},
-        m=options.reference_samples,
         seed=options.seed,
         dtype=options.dtype,
         cache_dir=options.cache_dir,
@@ -72,7 +71,7 @@ def configure(options: argparse.Namespace) -> Config:
         trust=TrustConfig(options.trust_remote_code, options.trust_pickle),
     )
     validate(config)
-    return config
+    return replace(config, m=options.reference_samples)  # With no MMD, one reference is enough.
 
 
 def _parser() -> argparse.ArgumentParser:

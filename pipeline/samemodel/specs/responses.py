@@ -8,6 +8,7 @@ from samemodel.specs.models import Checkpoint, Model
 from samemodel.store.spec import Spec, Value
 
 _PROMPT_TOKENS = 50  # a guess, for estimates of time only
+_INT8_SLOWDOWN = 2  # bitsandbytes quantizes the activations at every layer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,15 +66,17 @@ class Generate(Spec):
     def title(self) -> str:
         return f"{self.label or self.model.title()} on {self.block.title()}"
 
-    def tokens(self) -> float:
-        each = self.max_new_tokens + (_PROMPT_TOKENS if self.use_generate else 0)
+    def tokens(self, *, shared_prompts: bool) -> float:
+        each = self.max_new_tokens + (0 if shared_prompts else _PROMPT_TOKENS)
         return (self.block.stop - self.block.start) * (_PROMPT_TOKENS + self.count * each)
 
     def weight_bytes(self) -> float:
         return self.model.weight_bytes()
 
     def flops(self) -> float:
-        return self.model.flops(self.tokens())
+        int8 = getattr(self.model.weights, "quantization", None) == "int8"
+        tokens = self.tokens(shared_prompts=not (self.use_generate or int8))
+        return self.model.flops(tokens) * (_INT8_SLOWDOWN if int8 else 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,4 +95,4 @@ class Score(Spec):
         return self.reference.weight_bytes()
 
     def flops(self) -> float:
-        return self.reference.model.flops(replace(self.target, use_generate=False).tokens())
+        return self.reference.model.flops(self.target.tokens(shared_prompts=True))

@@ -118,6 +118,8 @@ def _prompt_tokens(responses: pd.DataFrame) -> Finding | None:
     if gaps.total() <= len(counted) / 20:
         return None
     gap, times = gaps.most_common(1)[0]
+    if abs(gap) > 3:  # The last token of added text may merge with the prompt's first.
+        times += gaps[gap - 1] + gaps[gap + 1]
     if times >= 0.8 * gaps.total():
         text = (
             f"For {times} of {len(counted)} queries the endpoint counts {abs(gap)} "
