@@ -9,8 +9,6 @@ selection: {prompts: 10, responses: 50}
 lora: {examples: 96, epochs: 5, rank: 16, alpha: 16, learning_rate: 2e-4, batch_size: 8, max_tokens: 256}
 
 experiments:
-  quantization:
-    variants: [honest, int8, nf4, fp4]
   score_selection:
     pool: {prompts: 50}
   # The experiments below draw on smaller pools, to stay near 90 minutes each.
