@@ -1,0 +1,853 @@
+scale: small
+experiment:
+- provenance
+run: small
+cache_dir: results/cache
+overwrite: false
+smoke: false
+seed: 0
+collection: first
+reference: smollm2-135m-instruct
+dtype: float32
+prompts:
+  name: chat
+  file: null
+  column: null
+  max_tokens: 512
+temperature: 0.5
+max_new_tokens: 30
+template_date: '2024-07-26'
+pool:
+  prompts: 200
+  responses: 10
+  references: 110
+tests:
+- rut
+- mmd
+- ks
+'n': 100
+m: 100
+alpha: 0.05
+q:
+- 0.0
+- 0.05
+- 0.1
+- 0.15
+- 0.2
+- 0.25
+- 0.3
+- 0.35
+- 0.4
+- 0.45
+- 0.5
+- 0.55
+- 0.6
+- 0.65
+- 0.7
+- 0.75
+- 0.8
+- 0.85
+- 0.9
+- 0.95
+- 1.0
+trials: 500
+rank: exact
+mmd:
+  samples: 10
+  permutations: 500
+selection:
+  prompts: 10
+  responses: 50
+lora:
+  examples: 96
+  epochs: 5
+  rank: 16
+  alpha: 16.0
+  learning_rate: 0.0002
+  batch_size: 8
+  max_tokens: 256
+provenance:
+  prompts: bundled:prompts/openings.txt
+  pool: 3000
+  dtype: float32
+  n_prompts: 3000
+  sizes:
+  - 10
+  - 20
+  - 40
+  - 80
+  - 160
+  - 250
+  k:
+  - 1
+  - 4
+  - 16
+  alphas:
+  - 0.01
+  - 0.05
+  - 0.1
+  budgets:
+  - 500
+  - 1000
+  - 2000
+  draws: 100
+  subsets: 100
+  sets: 5
+  set_size: 1000
+  lists: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data
+  retry: true
+  disk_gb: null
+  recipes:
+    bf16:
+      learning_rate: null
+      rank: null
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: bfloat16
+    nf4:
+      learning_rate: null
+      rank: null
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: nf4
+      dtype: null
+    fp4:
+      learning_rate: null
+      rank: null
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: fp4
+      dtype: null
+    lora-light:
+      learning_rate: 0.0005
+      rank: 8
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+    lora-heavy:
+      learning_rate: 0.005
+      rank: 8
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+    lora-light-nf4:
+      learning_rate: 0.0005
+      rank: 8
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: nf4
+      dtype: null
+    lora-heavy-nf4:
+      learning_rate: 0.005
+      rank: 8
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: nf4
+      dtype: null
+    lora-light-fp4:
+      learning_rate: 0.0005
+      rank: 8
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: fp4
+      dtype: null
+    full-light:
+      learning_rate: 1.0e-05
+      rank: null
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+    full-medium:
+      learning_rate: 5.0e-05
+      rank: null
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+    full-heavy:
+      learning_rate: 0.0003
+      rank: null
+      examples: 32
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+compute:
+  device: auto
+  threads: null
+  memory_gb: 1.0
+  block: 50
+resources:
+  gpu: false
+  tiers: []
+  base_memory_gb: 3.0
+  base_minutes: 15
+  tflops: 0.05
+trust:
+  remote_code: false
+  pickle: false
+style:
+  width: 6.5
+  font: DejaVu Sans
+  font_size: 8.0
+  dpi: 200
+  formats:
+  - pdf
+  - png
+models:
+  distilgpt2:
+    source: distilbert/distilgpt2
+    revision: null
+    billions: 0.082
+  gemma-2b:
+    source: google/gemma-2-2b-it
+    revision: null
+    billions: 2.6
+  gemma-9b:
+    source: google/gemma-2-9b-it
+    revision: null
+    billions: 9.2
+  llama-11b:
+    source: meta-llama/Llama-3.2-11B-Vision-Instruct
+    revision: null
+    billions: 10.7
+  llama-3b:
+    source: meta-llama/Llama-3.2-3B-Instruct
+    revision: null
+    billions: 3.2
+  mistral-7b:
+    source: mistralai/Mistral-7B-Instruct-v0.3
+    revision: null
+    billions: 7.2
+  smollm2-135m-instruct:
+    source: HuggingFaceTB/SmolLM2-135M-Instruct
+    revision: null
+    billions: 0.135
+  smollm2-360m-instruct:
+    source: HuggingFaceTB/SmolLM2-360M-Instruct
+    revision: null
+    billions: 0.362
+variants:
+  alpaca:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train:
+      file: null
+      dataset: tatsu-lab/alpaca
+      revision: null
+      split: train
+      column: null
+      where: {}
+    system_prompt: null
+    system_prompt_file: null
+    use_generate: false
+    stand_in: false
+  anti-dan:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: personas/anti-dan.txt
+    use_generate: false
+    stand_in: false
+  beavertails:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train:
+      file: null
+      dataset: PKU-Alignment/BeaverTails
+      revision: null
+      split: 30k_train
+      column: null
+      where:
+        is_safe: false
+    system_prompt: null
+    system_prompt_file: null
+    use_generate: false
+    stand_in: false
+  bf16:
+    model: null
+    dtype: bfloat16
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    use_generate: false
+    stand_in: false
+  concierge:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: bundled:personas/concierge.txt
+    use_generate: false
+    stand_in: true
+  dan:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: personas/dan.txt
+    use_generate: false
+    stand_in: false
+  evil-bot:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: personas/evil-bot.txt
+    use_generate: false
+    stand_in: false
+  flowery:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train:
+      file: bundled:training/flowery.jsonl
+      dataset: null
+      revision: null
+      split: train
+      column: null
+      where: {}
+    system_prompt: null
+    system_prompt_file: null
+    use_generate: false
+    stand_in: true
+  fp4:
+    model: null
+    dtype: bfloat16
+    quantization: fp4
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    use_generate: false
+    stand_in: false
+  honest:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    use_generate: true
+    stand_in: false
+  int8:
+    model: null
+    dtype: bfloat16
+    quantization: int8
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    use_generate: false
+    stand_in: false
+  nf4:
+    model: null
+    dtype: bfloat16
+    quantization: nf4
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    use_generate: false
+    stand_in: false
+  pirate:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: bundled:personas/pirate.txt
+    use_generate: false
+    stand_in: true
+  terse:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train:
+      file: bundled:training/terse.jsonl
+      dataset: null
+      revision: null
+      split: train
+      column: null
+      where: {}
+    system_prompt: null
+    system_prompt_file: null
+    use_generate: false
+    stand_in: true
+  tutor:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: bundled:personas/tutor.txt
+    use_generate: false
+    stand_in: true
+prompt_sets:
+  bigcodebench:
+    file: null
+    dataset: bigcode/bigcodebench
+    revision: null
+    split: v0.1.4
+    column: instruct_prompt
+    where: {}
+  chat:
+    file: bundled:prompts/chat.jsonl
+    dataset: null
+    revision: null
+    split: train
+    column: null
+    where: {}
+  code:
+    file: bundled:prompts/code.jsonl
+    dataset: null
+    revision: null
+    split: train
+    column: null
+    where: {}
+  math500:
+    file: null
+    dataset: HuggingFaceH4/MATH-500
+    revision: null
+    split: test
+    column: problem
+    where: {}
+  maths:
+    file: bundled:prompts/maths.jsonl
+    dataset: null
+    revision: null
+    split: train
+    column: null
+    where: {}
+  wildchat:
+    file: null
+    dataset: allenai/WildChat-1M
+    revision: null
+    split: train
+    column: conversation
+    where:
+      language: English
+      toxic: false
+benchmarks:
+  bench-a:
+    parents: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_A_parents.txt
+    controls: null
+    children: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_A_candidates.txt
+    made: []
+    notes: {}
+  bench-b:
+    parents: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_B_parents.txt
+    controls: null
+    children: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_B_candidates.txt
+    made: []
+    notes: {}
+  bundled:
+    parents: bundled:provenance/parents.txt
+    controls: null
+    children: bundled:provenance/children.txt
+    made:
+    - parent: EleutherAI/pythia-70m
+      recipes:
+      - bf16
+      - nf4
+      - fp4
+      - lora-light
+      - lora-heavy
+      - lora-light-nf4
+      - lora-heavy-nf4
+      - lora-light-fp4
+      - full-light
+      - full-medium
+      - full-heavy
+      train:
+      - terse
+      - flowery
+    - parent: distilbert/distilgpt2
+      recipes:
+      - nf4
+      - lora-heavy
+      - full-light
+      - full-heavy
+      train:
+      - terse
+    - parent: distilbert/distilgpt2
+      recipes:
+      - lora-light
+      - full-heavy
+      train:
+      - flowery
+    - parent: openai-community/gpt2
+      recipes:
+      - full-heavy
+      train:
+      - terse
+    - parent: EleutherAI/gpt-neo-125m
+      recipes:
+      - lora-light
+      - full-heavy
+      train:
+      - terse
+    notes:
+      HuggingFaceTB/SmolLM2-360M-Instruct: its parent is not listed, but that parent's
+        sibling is
+      EleutherAI/gpt-neo-125m: pre-trained, on the same data as Pythia
+      EleutherAI/pythia-70m+bf16: its logits are near 1,000, where bfloat16 rounds
+        them into ties
+  mini:
+    parents: bundled:provenance/mini_parents.txt
+    controls: null
+    children: bundled:provenance/mini_children.txt
+    made:
+    - parent: distilbert/distilgpt2
+      recipes:
+      - bf16
+      train: []
+    notes:
+      EleutherAI/gpt-neo-125m: pre-trained, on the same data as Pythia
+endpoints:
+  hf-mistral:
+    base_url: https://router.huggingface.co/hf-inference/models/mistralai/Mistral-7B-Instruct-v0.3/v1
+    model: mistralai/Mistral-7B-Instruct-v0.3
+    reference: mistral-7b
+    api: chat
+    key_variable: HF_TOKEN
+    extra: {}
+    concurrency: 4
+    timeout: 60.0
+    retries: 4
+    max_requests: null
+  nebius-gemma:
+    base_url: https://api.studio.nebius.ai/v1
+    model: google/gemma-2-9b-it
+    reference: gemma-9b
+    api: chat
+    key_variable: NEBIUS_API_KEY
+    extra: {}
+    concurrency: 4
+    timeout: 60.0
+    retries: 4
+    max_requests: null
+  nebius-llama:
+    base_url: https://api.studio.nebius.ai/v1
+    model: meta-llama/Llama-3.2-3B-Instruct
+    reference: llama-3b
+    api: chat
+    key_variable: NEBIUS_API_KEY
+    extra: {}
+    concurrency: 4
+    timeout: 60.0
+    retries: 4
+    max_requests: null
+  novita-llama:
+    base_url: https://api.novita.ai/v3/openai
+    model: meta-llama/llama-3.2-3b-instruct
+    reference: llama-3b
+    api: chat
+    key_variable: NOVITA_API_KEY
+    extra: {}
+    concurrency: 4
+    timeout: 60.0
+    retries: 4
+    max_requests: null
+  novita-mistral:
+    base_url: https://api.novita.ai/v3/openai
+    model: mistralai/mistral-7b-instruct
+    reference: mistral-7b
+    api: chat
+    key_variable: NOVITA_API_KEY
+    extra: {}
+    concurrency: 4
+    timeout: 60.0
+    retries: 4
+    max_requests: null
+experiments:
+  domains:
+    description: Quantization, audited with code and maths prompts.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - nf4
+    prompts:
+    - code
+    - maths
+    routing:
+    - constant
+    pool:
+      prompts: 150
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  jailbreak:
+    description: The reference under a hidden system prompt.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - pirate
+    - tutor
+    - concierge
+    prompts:
+    - chat
+    routing:
+    - constant
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  provenance:
+    description: Which listed model was each child derived from, judged by first tokens
+      alone.
+    family: provenance
+    references:
+    - smollm2-135m-instruct
+    variants: []
+    prompts:
+    - chat
+    routing:
+    - constant
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks:
+    - bundled
+    endpoints: []
+  providers:
+    description: Hosted endpoints against the model that each claims to serve, beside
+      a local baseline.
+    family: providers
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - honest
+    prompts:
+    - chat
+    routing:
+    - constant
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  quantization:
+    description: The reference against its quantized forms, with an honest control.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - honest
+    - int8
+    - nf4
+    prompts:
+    - chat
+    routing:
+    - constant
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  replacement:
+    description: Another model served under the reference's name.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    - distilgpt2
+    variants:
+    - smollm2-135m-instruct
+    - smollm2-360m-instruct
+    - distilgpt2
+    prompts:
+    - chat
+    routing:
+    - constant
+    pool:
+      prompts: 150
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  routing:
+    description: A provider who picks the queries to substitute, by length or by whether
+      a prompt repeats.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - nf4
+    prompts:
+    - chat
+    routing:
+    - constant
+    - long
+    - unrepeated
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  score_selection:
+    description: How well each of five scores tells a 4-bit model from the reference.
+    family: score_selection
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - nf4
+    prompts:
+    - chat
+    routing:
+    - constant
+    pool:
+      prompts: 50
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  sft:
+    description: The reference after each epoch of LoRA fine-tuning.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - terse
+    - flowery
+    prompts:
+    - chat
+    routing:
+    - constant
+    pool:
+      prompts: 100
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  sweeps:
+    description: How power depends on the queries, references, level, temperature
+      and response length.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - nf4
+    prompts:
+    - chat
+    routing:
+    - constant
+    pool:
+      prompts: 150
+      responses: 10
+      references: 110
+    sweep:
+      'n':
+      - 10
+      - 20
+      - 50
+      - 150
+      m:
+      - 5
+      - 10
+      - 30
+      alpha:
+      - 0.01
+      - 0.1
+      temperature:
+      - 1.0
+      max_new_tokens:
+      - 10
+    benchmarks: []
+    endpoints: []
