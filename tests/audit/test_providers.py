@@ -74,3 +74,9 @@ def test_too_many_unanswered_prompts_name_nobody(trace, proxy):
     proxy.fault = lambda query: Answer(400) if query.place % 4 == 1 else None
     done = trace()
     assert (done.status, done.out, "10 rejected" in done.err) == (2, "", True)
+
+
+def test_an_endpoint_that_a_run_does_not_query_is_not_saved_with_it(project):
+    Path("mine/endpoint").mkdir(parents=True)
+    Path("mine/endpoint/spare.yaml").write_text("{base_url: 'https://me:hunter2@example.com/v1', model: m}")
+    assert "hunter2" not in project.plan("hydra.searchpath=[mine]").tables[0].config

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from live_endpoint import Answer
+from samemodel.cli.audit_findings import field_findings
 from samemodel.stats.rut import uniformity_pvalue
 
 SAMPLING = {"do_sample": True, "top_k": 0}
@@ -39,6 +40,40 @@ def test_a_set_up_that_explains_a_rejection_withholds_the_verdict(audit, proxy, 
     assert done.findings[finding]["text"] in Path(done["folder"], "audit.txt").read_text()
 
 
+def test_the_saved_responses_withhold_the_verdict_too(audit, judge, proxy):
+    proxy.fault = hotter
+    audit("--out=saved")
+    again = judge("--responses=saved/responses.jsonl")
+    assert (again["verdict"], again.findings["temperature_ignored"]["explains"]) == (None, True)
+
+
+def test_a_temperature_check_that_could_not_run_is_resumed(audit, proxy, other_reference):
+    proxy.fault = lambda query: None if query.body["temperature"] else Answer(503)
+    assert audit("--reference", other_reference, "--retries=0")["verdict"] is None
+    proxy.fault = lambda _: None
+    assert (audit("--reference", other_reference)["verdict"], len(proxy.delivered)) == ("different", 52)
+
+
+def test_prompts_that_lost_their_whitespace_withhold_the_verdict(collect, judge, other_reference):
+    collect()
+    table = pd.read_json("replies.jsonl", lines=True, dtype=False)
+    table.assign(prompt=table["prompt"] + " ").to_json("padded.jsonl", orient="records", lines=True)
+    assert judge("--reference", other_reference, "--responses=replies.jsonl")["verdict"] == "different"
+    assert judge("--reference", other_reference, "--responses=padded.jsonl")["verdict"] is None
+
+
+def test_a_batch_that_names_no_temperature_is_not_judged_at_ours(judge):
+    request = {"custom_id": "a", "body": {"messages": [{"role": "user", "content": "Hello"}]}}
+    Path("input.jsonl").write_text(json.dumps(request))
+    Path("output.jsonl").write_text(json.dumps({"custom_id": "a", "response": {"body": {}}}))
+    assert "Give that with --temperature" in judge("--responses=output.jsonl", "--prompts=input.jsonl").err
+
+
+@pytest.mark.parametrize(("taken", "explains"), [(["top_k"], True), (["repeat_penalty"], False)])
+def test_a_penalty_that_could_not_be_turned_off_explains_a_rejection(taken, explains):
+    assert [each.explains for each in field_findings(taken, penalises_repeats=True)] == [explains]
+
+
 def test_a_known_system_prompt_is_given_to_the_reference_alone(audit, proxy):
     proxy.fault = with_system_prompt
     done = audit("--system-prompt=Be brief.")
@@ -46,12 +81,10 @@ def test_a_known_system_prompt_is_given_to_the_reference_alone(audit, proxy):
     assert {len(query.body["messages"]) for query in proxy.queries} == {1}
 
 
-def test_a_system_prompt_whose_count_varies_by_a_token_is_still_one(audit, proxy):
-    """Its last token may merge with the first of the user's."""
-
+def test_a_system_prompt_whose_count_varies_a_little_is_still_one(audit, proxy):
     def merging(query):
         completion = with_system_prompt(query)
-        completion["usage"]["prompt_tokens"] -= query.place % 2
+        completion["usage"]["prompt_tokens"] += 20 + query.place % 7
         return completion
 
     proxy.fault = merging

@@ -287,3 +287,13 @@ def test_the_bundled_benchmark_has_thirty_children_and_true_negatives(project):
     assert {(child.origin, child.parent is None) for child in children} == {
         (origin, negative) for origin in ("real", "made") for negative in (True, False)
     }
+
+
+def test_trusting_a_models_code_downloads_it_again_with_the_code(project, bench, hub):
+    (project.folder / "m" / "kid" / "own.py").touch()
+
+    def download(*more):
+        pending = project.plan(*bench(*more, children=["org/kid,m/ada"])).pending
+        return next(spec for spec in pending if spec.stage == "download")
+
+    assert download().name != download("trust.remote_code=true").name

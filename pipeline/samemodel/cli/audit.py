@@ -13,16 +13,17 @@ from rich.console import Console
 
 from samemodel.bundle import locate
 from samemodel.cli import TROUBLE, audit_flags
+from samemodel.cli.audit_findings import field_findings, file_findings
 from samemodel.cli.querying import Collector, connect, endpoint_of
 from samemodel.config.schema import Config, DataConfig
 from samemodel.errors import UserError
-from samemodel.models.endpoint.request import NEUTRAL, Request
+from samemodel.models.endpoint.request import Request
 from samemodel.plan.audit import MAX_CHARACTERS, choose_prompts
 from samemodel.plan.sources import Sources
 from samemodel.prompts.responses import Recorded, read_responses_file, to_jsonl
 from samemodel.prompts.sampling import shuffled
 from samemodel.report import audit as report
-from samemodel.report.audit import Audit, Finding, Traffic
+from samemodel.report.audit import Audit, Traffic
 from samemodel.stages.diagnosis import PROBE_PROMPTS, PROBE_REPEATS, temperature_findings
 from samemodel.store.cache import Cache
 from samemodel.store.files import write_atomically, write_json
@@ -51,28 +52,22 @@ def _audit_file(options: Namespace, console: Console) -> int:
     file = read_responses_file(options.responses, options.prompts and Path(options.prompts))
     audit_flags.adopt(options, file.recorded)
     config, sources = _configure(options)
-    day = options.template_date or min(
-        (reply.received for reply in file.replies if reply.received), default=None
-    )
+    day = options.template_date or _first_day(file.replies)
     reference = _open_reference(options, config, sources, console, day)
+    if reference.prints_date and not day:
+        raise UserError("The chat template prints the date. Give that of the queries with --template-date.")
     fitting = {reply.prompt: reply for reply in file.replies if reference.fits(reply.prompt)}
     replies = [fitting[prompt] for prompt in shuffled(list(fitting), config.seed)[: options.n]]
     _require_enough(len(replies), options, f"{options.responses}")
     reference.check_loads()
     judged = reference.judge(str(options.responses), replies, {})
-    notes = {
-        "repeats": file.repeats
-        and f"{file.repeats} rows repeat a prompt. Only each prompt's first was used.",
-        "too_long": (over := len(file.replies) - len(fitting))
-        and f"{over} prompts do not fit the reference.",
-        "padded": file.padded
-        and f"{file.padded} prompts lost outer whitespace that the endpoint may have seen.",
-        "temperature_unchecked": judged.audit.rejects
-        and f"A file cannot show that it was sampled at temperature {config.temperature:g} with no "
-        "penalties. If it was not, this result says nothing of the model.",
-    }
-    findings = [*judged.audit.findings, *(Finding(name, text) for name, text in notes.items() if text)]
-    return _publish(replace(judged.audit, findings=findings), judged, replies, options, sources.cache)
+    noted = file_findings(file, len(fitting), judged.audit)
+    audit = replace(judged.audit, findings=[*judged.audit.findings, *noted])
+    return _publish(audit, judged, options, sources.cache)
+
+
+def _first_day(replies: Sequence[Reply]) -> str | None:
+    return min((reply.received for reply in replies if reply.received), default=None)
 
 
 def _collect(options: Namespace, console: Console) -> int:
@@ -84,7 +79,9 @@ def _collect(options: Namespace, console: Console) -> int:
     request = Request(endpoint=endpoint, temperature=config.temperature, max_tokens=config.max_new_tokens)
     replies, journal = _ask(options, config, collector, request, _prompts(options, config, sources))
     missing = Counter(reply.error for reply in replies if reply.error)
-    recorded = Recorded(config.temperature, config.max_new_tokens, endpoint.api)
+    recorded = Recorded(
+        config.temperature, config.max_new_tokens, endpoint.api, options.system_prompt, options.template_date
+    )
     write_atomically(options.collect, to_jsonl(replies, recorded))
     journal.finish()
     count = len(replies) - missing.total()
@@ -111,24 +108,28 @@ def _audit_endpoint(options: Namespace, console: Console) -> int:
     console.print(f"If the test rejects, {_PROBES} more queries will check that the temperature is heeded.")
     replies, journal = _ask(options, config, collector, request, prompts)
     earlier = sorted(journal.earlier(), key=lambda reply: reply.received or "")
+    reference = reference.on(options.template_date or _first_day(replies))  # A collection may be old.
     judged = reference.judge(
         endpoint.title(), replies, {each.prompt: each.response for each in earlier if each.response}
     )
 
     audit, findings = judged.audit, list(judged.audit.findings)
+    check = None
     if audit.verdict == report.DIFFERENT:
-        findings += temperature_findings(_probe(collector, request, judged.probe_prompts, journal))
+        signs = temperature_findings(_probe(collector, request, judged.probe_prompts, journal))
+        check = signs[0].name.removeprefix("temperature_") if signs else "heeded"
+        findings += signs
     fields = {
         name: value
         for name, value in request.body("", client.optional).items()
         if name not in ("prompt", "messages")
     }
-    if audit.rejects and (refused := [name for name in NEUTRAL if name not in fields]):
-        findings.append(Finding("fields", f"The endpoint did not take {', '.join(refused)}."))
+    if audit.rejects:
+        findings += field_findings(fields, penalises_repeats=reference.penalises_repeats)
     traffic = Traffic(journal.collection, client.sent, dict(client.faults), fields if client.proven else {})
     audit = replace(audit, findings=findings, traffic=traffic)
-    status = _publish(audit, judged, replies, options, sources.cache)
-    if audit.verdict or audit.rejects or "failed" not in audit.missing:
+    status = _publish(audit, judged, options, sources.cache, check)
+    if check != "unchecked" and (audit.verdict or audit.rejects or "failed" not in audit.missing):
         journal.finish()
     return status
 
@@ -192,7 +193,7 @@ def _probe(collector: Collector, request: Request, prompts: list[str], journal: 
 
 
 def _publish(
-    audit: Audit, judged: "Judgement", replies: list[Reply], options: Namespace, cache: Cache
+    audit: Audit, judged: "Judgement", options: Namespace, cache: Cache, check: str | None = None
 ) -> int:
     out = options.out or Path("results", "audits", f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}")
     settings, lines, data = audit.settings, report.as_lines(audit), report.as_json(audit)
@@ -201,9 +202,14 @@ def _publish(
     (out / "ranks.png").write_bytes(report.ranks_plot(audit))
     if not options.responses:
         recorded = Recorded(
-            settings.temperature, settings.max_new_tokens, settings.api, settings.system_prompt
+            settings.temperature,
+            settings.max_new_tokens,
+            settings.api,
+            settings.system_prompt,
+            options.template_date,
+            check,
         )
-        write_atomically(out / "responses.jsonl", to_jsonl(replies, recorded))
+        write_atomically(out / "responses.jsonl", to_jsonl(judged.replies, recorded))
     # While this folder exists, `prune` keeps the references.
     Receipt(cache, out.absolute()).claim("audit", "", judged.artifacts)
     if options.json:

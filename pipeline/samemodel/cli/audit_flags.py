@@ -37,7 +37,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 def adopt(options: argparse.Namespace, recorded: Recorded) -> None:
     """Take the settings that a file records. A flag that says otherwise would make the test accuse."""
-    for name, value in vars(recorded).items():
+    for name in "temperature", "max_tokens", "api", "system_prompt", "template_date":
+        value = getattr(recorded, name)
         if value is not None and getattr(options, name) not in (None, value):
             flag = f"--{name.replace('_', '-')}"
             raise UserError(
@@ -45,6 +46,11 @@ def adopt(options: argparse.Namespace, recorded: Recorded) -> None:
             )
         if value is not None:
             setattr(options, name, value)
+    if options.prompts and options.temperature is None:
+        raise UserError(
+            f"The requests in {options.prompts} set no temperature, so the server used its own, often 1. "
+            "Give that with --temperature."
+        )
     if options.api not in (None, *APIS):
         raise UserError(f"The api column of {options.responses} must say {' or '.join(APIS)}.")
 

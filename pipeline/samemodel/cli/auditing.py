@@ -1,5 +1,6 @@
 """Judging replies against a reference, in this process, with the pipeline's own jobs and cache."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
@@ -35,6 +36,7 @@ _TEMPLATE_TOKENS = 128  # kept free beside a prompt and its response
 @dataclass(frozen=True)
 class Judgement:
     audit: Audit
+    replies: list[Reply]  # with what screening found wrong in them
     probe_prompts: list[str]
     artifacts: list[str]
 
@@ -81,9 +83,19 @@ class Reference:
     def api(self) -> str:
         return "chat" if self.codec.tokenizer.chat_template else "completions"
 
+    @property
+    def prints_date(self) -> bool:
+        return prints_date(self.codec)
+
+    @property
+    def penalises_repeats(self) -> bool:
+        """By its own settings, which many servers apply unless a request turns them off."""
+        file = self.context.open(self.weights) / "generation_config.json"
+        return file.exists() and json.loads(file.read_bytes()).get("repetition_penalty") not in (None, 1)
+
     def on(self, day: str | None) -> "Reference":
         """A server's template may print the day of the query. If none is printed, all days are alike."""
-        if not prints_date(self.codec):
+        if not self.prints_date:
             return self
         try:
             day = (date.fromisoformat(day[:10]) if day else datetime.now(UTC).date()).isoformat()
@@ -148,7 +160,9 @@ class Reference:
             usage=_usage(replies),
         )
         probes = diagnosis.probe_prompts(screened.responses, references)
-        return Judgement(audit, probes, [spec.name for spec in ancestry(blocks)])
+        errors = dict(zip(targets["prompt"], screened.errors, strict=True))
+        marked = [replace(reply, error=errors[reply.prompt] or None) for reply in replies]
+        return Judgement(audit, marked, probes, [spec.name for spec in ancestry(blocks)])
 
     def _settings(self) -> Settings:
         config, weights = self.config, self.weights

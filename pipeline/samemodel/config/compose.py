@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, cast
 
 import hydra
@@ -66,7 +66,10 @@ def compose(overrides: Sequence[str]) -> Config:
 
 
 def to_yaml(config: Config) -> str:
-    return OmegaConf.to_yaml(config)
+    """Only the endpoints that the run queries are checked for secrets, so only those are saved."""
+    queried = {name for chosen in config.experiment for name in config.experiments[chosen].endpoints}
+    endpoints = {name: entry for name, entry in config.endpoints.items() if name in queried}
+    return OmegaConf.to_yaml(replace(config, endpoints=endpoints))
 
 
 def _parse(overrides: Sequence[str]) -> _Request:

@@ -76,10 +76,12 @@ class Sources:
         revision = self._revision("model", model.source, model.revision)
         if revision is None:
             return Found(_placeholder(model))
+        files = self._needed(model.source, revision.files)
         download = Download(
             repository=model.source,
             commit=revision.commit,
-            files=self._needed(model.source, revision.files),
+            code=any(name.endswith(".py") for name in files),
+            files=files,
             parameters=revision.parameters or (model.billions or 1) * 1e9,
         )
         return Found(download, ADAPTER_CONFIG in revision.files, revision.base)

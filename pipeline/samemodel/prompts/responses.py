@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from samemodel.decoding import switched_on
 from samemodel.errors import UserError
 from samemodel.prompts.files import PROMPT_COLUMNS, prompt_of
 from samemodel.prompts.rows import CHAT_COLUMNS, Row, column_key
@@ -25,6 +26,8 @@ class Recorded:
     max_tokens: int | None = None
     api: str | None = None
     system_prompt: str | None = None
+    template_date: str | None = None
+    temperature_check: str | None = None  # heeded or ignored, by an audit's queries at temperature 0
 
 
 @dataclass(frozen=True)
@@ -112,8 +115,11 @@ def _by_id(table: Table) -> dict[str, Row]:
 
 
 def _recorded(rows: Sequence[Row], column: str) -> Recorded:
-    if (top_p := _shared(rows, "top_p", [_number(row, "top_p") for row in rows])) not in (None, 1):
-        raise rows[0].error(f"top_p is {top_p:g}. The test needs responses sampled with top_p = 1.")
+    for row in rows:
+        for name in switched_on(row.cells):
+            raise row.error(
+                f"{name} is {_cell(row, name)[:20]}. The test needs responses sampled without it."
+            )
     if len(rows) > 1 and len(seeds := {_cell(row, "seed") for row in rows}) == 1 and seeds != {""}:
         raise rows[0].error("every row has the same seed, so the responses are not independent. Use none.")
     limit = _shared(
@@ -126,6 +132,8 @@ def _recorded(rows: Sequence[Row], column: str) -> Recorded:
         max_tokens=None if limit is None else int(limit),
         api=_shared(rows, "api", [_cell(row, "api").lower() or None for row in rows]),
         system_prompt=_shared(rows, "system prompt", [_system_prompt(row, column) for row in rows]) or None,
+        template_date=_shared(rows, "template date", [_cell(row, "template_date") or None for row in rows]),
+        temperature_check=_cell(rows[0], "temperature_check") or None,
     )
 
 

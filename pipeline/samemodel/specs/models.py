@@ -15,6 +15,7 @@ class Download(Spec):
 
     repository: str
     commit: str
+    code: bool = False  # it has the model's own Python files
     files: tuple[str, ...] = field(compare=False)
     parameters: float = field(compare=False)
 

@@ -88,7 +88,8 @@ def temperature_findings(probes: Sequence[Reply]) -> list[Finding]:
             texts.setdefault(reply.prompt, []).append(reply.response)
     variety = [len(set(group)) for group in texts.values() if len(group) == PROBE_REPEATS]
     if not variety:
-        return [Finding("temperature_unchecked", "Whether the endpoint heeds the temperature is unchecked.")]
+        text = "The queries that check whether the temperature is heeded got no response."
+        return [Finding("temperature_unchecked", text, explains=True)]
     if (varied := variety.count(PROBE_REPEATS)) <= len(variety) / 2:
         return []
     text = (
@@ -118,11 +119,12 @@ def _prompt_tokens(responses: pd.DataFrame) -> Finding | None:
     if gaps.total() <= len(counted) / 20:
         return None
     gap, times = gaps.most_common(1)[0]
-    if abs(gap) > 3:  # The last token of added text may merge with the prompt's first.
-        times += gaps[gap - 1] + gaps[gap + 1]
+    low, middle, high = np.quantile([*gaps.elements()], [0.1, 0.5, 0.9], method="nearest")
+    if abs(middle) > 3 * (high - low):  # Counts may be estimates, and added text may vary a little.
+        gap, times = middle, sum(count for each, count in gaps.items() if low <= each <= high)
     if times >= 0.8 * gaps.total():
         text = (
-            f"For {times} of {len(counted)} queries the endpoint counts {abs(gap)} "
+            f"For {times} of {len(counted)} queries the endpoint counts about {abs(gap)} "
             f"{'more' if gap > 0 else 'fewer'} prompt tokens than the reference: "
             f"{'an injected' if gap > 0 else 'a missing'} system prompt, or another chat template."
         )

@@ -23,6 +23,7 @@ class Screened:
     responses: pd.DataFrame  # those that can be ranked
     target: Scores  # (prompts, samples); NaN where there is no response
     reference: Scores  # (prompts, references)
+    errors: list[str]  # for each reply, a key of ERRORS or nothing
     missing: dict[str, int]  # by key of ERRORS
     overran: bool  # the endpoint went past the token limit
     compared_tokens: int | None  # the start of each text, on both sides; None for the whole
@@ -57,6 +58,7 @@ def screen(
         responses=responses,
         target=np.where(error == "", target, np.nan).reshape(prompts, -1),
         reference=reference.reshape(prompts, -1),
+        errors=error.tolist(),
         missing={str(name): int(count) for name, count in error[error != ""].value_counts().items()},
         overran=overran,
         compared_tokens=cut,

@@ -10,15 +10,18 @@ from typing import Any
 
 import openai
 
+from samemodel.decoding import NEUTRAL, STANDARD_OFF
 from samemodel.errors import UserError
-from samemodel.models.endpoint.request import NEUTRAL, Endpoint, Request
+from samemodel.models.endpoint.request import Endpoint, Request
 from samemodel.store.replies import FILTER, Reply, read_completion
 
 _CONNECT_SECONDS = 5
 _PATHS = {"chat": "chat/completions", "completions": "completions"}
 # `transformers serve` is greedy with top_k = 50 unless this field says otherwise. No other server knows it.
 _TRANSFORMERS_REFUSAL = "Unexpected fields in the request"
-_TRANSFORMERS_FIELDS = {"generation_config": json.dumps({"do_sample": True, "top_k": 0, "min_p": 0})}
+_TRANSFORMERS_FIELDS = {
+    "generation_config": json.dumps({"do_sample": True, "top_k": 0, "min_p": 0, "repetition_penalty": 1.0})
+}
 
 
 class BudgetSpent(UserError, openai.OpenAIError):
@@ -103,14 +106,15 @@ class Client:
             self.faults[fault] += 1
 
     def _drop_refused(self, error: openai.APIError) -> bool:
-        """Stop sending the optional fields that a refusal names, or all of them if it names none."""
+        """Stop sending the optional fields that a refusal names; else those that OpenAI lacks; else all."""
         if not isinstance(error, openai.BadRequestError | openai.UnprocessableEntityError):
             return False
         said = error.response.text
         named = {name for name in self.optional if re.search(rf"\b{name}\b", said)}
         if not self.optional or (FILTER.search(said) and not named):
             return False
-        self.optional = {name: value for name, value in self.optional.items() if named and name not in named}
+        dropped = named or self.optional.keys() - STANDARD_OFF.keys() or STANDARD_OFF.keys()
+        self.optional = {name: value for name, value in self.optional.items() if name not in dropped}
         if _TRANSFORMERS_REFUSAL in said and "top_k" in named:
             self.optional |= _TRANSFORMERS_FIELDS
         return True

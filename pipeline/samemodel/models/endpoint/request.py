@@ -7,21 +7,16 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from samemodel.decoding import switched_on
 from samemodel.errors import UserError
 from samemodel.store.spec import Value
 
 APIS = ("chat", "completions")
 REQUESTS_PER_QUERY = 3  # the default budget
 
-# Each turns off a default that some server has. Servers differ in which of them they know.
-NEUTRAL = {
-    "frequency_penalty": 0,
-    "presence_penalty": 0,
-    "top_k": -1,
-    "min_p": 0,
-    "repetition_penalty": 1,
-    "repeat_penalty": 1,
-}
+_SECRET = re.compile(
+    r'"[^"]*(api.?key|secret|password|authori[sz]ation|access.?token)[^"]*"\s*:', re.IGNORECASE
+)
 _RESERVED = {
     "seed": "one seed for every query makes the responses depend on each other",
     **dict.fromkeys(["model", "messages", "prompt", "temperature", "n", "stream"], "samemodel sets it"),
@@ -117,3 +112,7 @@ def _check_extra(extra: str) -> None:
         raise UserError('The extra fields must be a JSON object, such as {"top_k": 0}.')
     for name in sorted(fields.keys() & _RESERVED.keys()):
         raise UserError(f"The extra fields cannot set {name}: {_RESERVED[name]}.")
+    for name in switched_on(fields):
+        raise UserError(f"The extra fields cannot switch on {name}: the reference is sampled without it.")
+    if _SECRET.search(extra):
+        raise UserError("The extra fields are saved, so they cannot hold a key. A key goes in a variable.")
