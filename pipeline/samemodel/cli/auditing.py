@@ -9,7 +9,6 @@ import huggingface_hub
 import pandas as pd
 from rich.console import Console
 from transformers import AutoConfig
-from transformers.utils.logging import disable_progress_bar
 
 from samemodel.cli.querying import shown
 from samemodel.config.schema import Config
@@ -113,7 +112,6 @@ class Reference:
         self.console.print(f"Loading {self.weights.title()}")
         # Model jobs run offline, or importing bitsandbytes would fetch a compiled kernel from the hub.
         huggingface_hub.constants.HF_HUB_OFFLINE = True
-        disable_progress_bar()  # each job loads the weights, under a bar of our own
         try:
             serve(self.model, self.context).trace(["Hello"], [["Hello"]], temperature=1)
         except Exception as error:  # A checkpoint can be broken in any way.

@@ -17,6 +17,11 @@ from samemodel.errors import UserError
 
 # It warns at every int8 layer of every pass that it casts to float16.
 logging.getLogger("bitsandbytes.autograd._functions").setLevel(logging.ERROR)
+# Callers show their own progress, and all that matters in a load report is the missing weights, checked below.
+logging.getLogger("transformers.modeling_utils").addFilter(
+    lambda record: "LOAD REPORT" not in record.getMessage()
+)
+transformers.utils.logging.disable_progress_bar()
 
 
 def choose_device(device: str) -> str:
