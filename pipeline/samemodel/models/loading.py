@@ -17,7 +17,7 @@ from samemodel.errors import UserError
 
 # It warns at every int8 layer of every pass that it casts to float16.
 logging.getLogger("bitsandbytes.autograd._functions").setLevel(logging.ERROR)
-# Callers show their own progress, and all that matters in a load report is the missing weights, checked below.
+# Callers show their own progress. Of a load report only the missing weights matter, and those are checked.
 logging.getLogger("transformers.modeling_utils").addFilter(
     lambda record: "LOAD REPORT" not in record.getMessage()
 )
