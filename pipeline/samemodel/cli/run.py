@@ -49,6 +49,8 @@ def warn_of_problems(plan: Plan) -> None:
 
 def print_results(plan: Plan, working_dir: Path | None = None) -> None:
     console, folder = Console(highlight=False, markup=False), os.path.relpath(plan.run_dir, working_dir)
+    if not console.is_terminal:
+        console.width = 120  # A log has no edge at which a table must fold.
     console.print(summary(plan.run_dir, plan.config.experiment))
     if not plan.pending:
         console.print("Everything was up to date.")
