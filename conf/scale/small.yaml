@@ -11,7 +11,7 @@ lora: {examples: 96, epochs: 5, rank: 16, alpha: 16, learning_rate: 2e-4, batch_
 experiments:
   score_selection:
     pool: {prompts: 50}
-  # The experiments below draw on smaller pools, to stay near 90 minutes each.
+  # The experiments below draw on smaller pools, to cost about what quantization does.
   sft:
     pool: {prompts: 100}
   replacement:

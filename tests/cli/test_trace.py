@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 
 import peft
 import pytest
@@ -7,6 +8,7 @@ from transformers import AutoModelForCausalLM
 
 from samemodel.cli import main
 from tiny_lineage import OPENINGS, local_hub, write_lines
+from tiny_project import BIN
 
 
 @pytest.fixture
@@ -103,3 +105,18 @@ def test_bad_input_is_trouble(trace, arguments, parents, message):
     status, out, err = trace(*arguments, parents=parents)
     assert (status, out) == (2, "")
     assert message in err
+
+
+def test_the_real_command_repeats_a_trace_from_the_cache(trace):
+    """In a new process, which has imported only what this path does."""
+    _, first, _ = trace("m/kid", "--json")
+    command = [
+        BIN / "samemodel",
+        "trace",
+        "m/kid",
+        "--parents=parents.txt",
+        "--prompts=openings.txt",
+        "--json",
+    ]
+    again = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (again.returncode, json.loads(again.stdout)) == (3, first)

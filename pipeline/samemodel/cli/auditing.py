@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
-import huggingface_hub
+import huggingface_hub.constants
 import pandas as pd
 from rich.console import Console
 from transformers import AutoConfig

@@ -44,7 +44,7 @@ def start(plan: Plan) -> Launch:
 
 def warn_of_problems(plan: Plan) -> None:
     for problem in plan.problems:
-        Console(stderr=True).print(f"A real run would stop here: {problem}", markup=False, soft_wrap=True)
+        Console(stderr=True).print(f"Before a real run: {problem}", markup=False, soft_wrap=True)
 
 
 def print_results(plan: Plan, working_dir: Path | None = None) -> None:
@@ -52,6 +52,8 @@ def print_results(plan: Plan, working_dir: Path | None = None) -> None:
     if not console.is_terminal:
         console.width = 120  # A log has no edge at which a table must fold.
     console.print(summary(plan.run_dir, plan.config.experiment))
+    if plan.config.smoke:
+        console.print("This was a smoke run: every job worked, and its numbers mean nothing.")
     if not plan.pending:
         console.print("Everything was up to date.")
     console.print(f"Tables:  {folder}/tables\nFigures: {folder}/figures\nReport:  {folder}/report.html")

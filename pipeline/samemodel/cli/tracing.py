@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
-import huggingface_hub
+import huggingface_hub.constants
 import numpy as np
 from rich.console import Console
 

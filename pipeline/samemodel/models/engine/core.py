@@ -118,7 +118,8 @@ class Engine:
                 with self._switch():
                     logits = tree.Tree(self.model, batch).logits
             else:
-                logits = plain.last_logits(self.model, batch, 1)[:, 0]
+                with self._switch.layers():
+                    logits = plain.last_logits(self.model, batch, 1)[:, 0]
             best = logits.max(-1)
             if not best.values.isfinite().all():
                 raise FloatingPointError("the model's logits are not finite")

@@ -23,12 +23,20 @@ class Switch:
     def __call__(self) -> Iterator[None]:
         config = self._model.config
         own, config._attn_implementation = config._attn_implementation, IMPLEMENTATION
+        try:
+            with self.layers():
+                yield
+        finally:
+            config._attn_implementation = own
+
+    @contextmanager
+    def layers(self) -> Iterator[None]:
+        """The faster linear layers alone, which suit any architecture."""
         for layer, forward in self._forwards.items():
             layer.forward = forward
         try:
             yield
         finally:
-            config._attn_implementation = own
             for layer in self._forwards:
                 del layer.forward
 
