@@ -19,10 +19,8 @@ def follow(launch: Launch, process: subprocess.Popen[bytes]) -> None:
     """Report until the process ends."""
     console = Console(stderr=True, highlight=False, markup=False)
     stages = Counter(job.stage for job in launch.jobs.values())
-    console.print(
-        f"{len(launch.jobs)} job{'s' * (len(launch.jobs) > 1)}: {', '.join(f'{n} {stage}' for stage, n in stages.items())}",
-        soft_wrap=True,
-    )
+    counts = ", ".join(f"{count} {stage}" for stage, count in stages.items())
+    console.print(f"{stages.total()} job{'s' * (stages.total() > 1)}: {counts}", soft_wrap=True)
     text = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
     started = printed = time.monotonic()
     with Progress(

@@ -81,7 +81,7 @@ def _look_up(kind: Kind, repository: str, revision: str | None) -> Revision:
         if status in REFUSALS:
             raise Unavailable(
                 f"The {kind} {repository} is not a folder, and the hub does not have it or refuses it "
-                f"(HTTP {status}). Check the name; if it is gated or private, get access and run `hf auth login`."
+                f"(HTTP {status}). Check the name; if it is gated, get access and run `hf auth login`."
             ) from None
         raise UserError(
             f"Cannot reach the hub to look up {repository} ({status or type(error).__name__}). "
