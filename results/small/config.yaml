@@ -1,6 +1,6 @@
 scale: small
 experiment:
-- provenance
+- quantization
 run: small
 cache_dir: results/cache
 overwrite: false
@@ -538,62 +538,7 @@ benchmarks:
       train: []
     notes:
       EleutherAI/gpt-neo-125m: pre-trained, on the same data as Pythia
-endpoints:
-  hf-mistral:
-    base_url: https://router.huggingface.co/hf-inference/models/mistralai/Mistral-7B-Instruct-v0.3/v1
-    model: mistralai/Mistral-7B-Instruct-v0.3
-    reference: mistral-7b
-    api: chat
-    key_variable: HF_TOKEN
-    extra: {}
-    concurrency: 4
-    timeout: 60.0
-    retries: 4
-    max_requests: null
-  nebius-gemma:
-    base_url: https://api.studio.nebius.ai/v1
-    model: google/gemma-2-9b-it
-    reference: gemma-9b
-    api: chat
-    key_variable: NEBIUS_API_KEY
-    extra: {}
-    concurrency: 4
-    timeout: 60.0
-    retries: 4
-    max_requests: null
-  nebius-llama:
-    base_url: https://api.studio.nebius.ai/v1
-    model: meta-llama/Llama-3.2-3B-Instruct
-    reference: llama-3b
-    api: chat
-    key_variable: NEBIUS_API_KEY
-    extra: {}
-    concurrency: 4
-    timeout: 60.0
-    retries: 4
-    max_requests: null
-  novita-llama:
-    base_url: https://api.novita.ai/v3/openai
-    model: meta-llama/llama-3.2-3b-instruct
-    reference: llama-3b
-    api: chat
-    key_variable: NOVITA_API_KEY
-    extra: {}
-    concurrency: 4
-    timeout: 60.0
-    retries: 4
-    max_requests: null
-  novita-mistral:
-    base_url: https://api.novita.ai/v3/openai
-    model: mistralai/mistral-7b-instruct
-    reference: mistral-7b
-    api: chat
-    key_variable: NOVITA_API_KEY
-    extra: {}
-    concurrency: 4
-    timeout: 60.0
-    retries: 4
-    max_requests: null
+endpoints: {}
 experiments:
   domains:
     description: Quantization, audited with code and maths prompts.
