@@ -20,12 +20,13 @@ from huggingface_hub import snapshot_download
 
 REFERENCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BIN = Path(sys.executable).parent
+# For the calibration only. Batching without a top_k ignores temperature 0, which withholds a verdict.
 BATCH = 32
 BATCHING = ["--continuous-batching", "--cb-block-size=16", "--cb-num-blocks=768", "--cb-max-batch-tokens=128"]
 CASES = {
     "honest": (REFERENCE, []),
-    "nf4": (REFERENCE, [*BATCHING, "--quantization=bnb-4bit"]),
-    "360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", BATCHING),
+    "nf4": (REFERENCE, ["--quantization=bnb-4bit"]),
+    "360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", []),
 }
 
 
@@ -76,7 +77,7 @@ def audit(name: str, work: Path) -> str:
     with served(repository, flags, work / name) as url:
         command = [str(BIN / "samemodel"), "audit", "--reference", REFERENCE, "--model", REFERENCE]
         command += ["--base-url", url, f"--cache-dir={work / 'cache'}", f"--out={work / name / 'audit'}"]
-        command += ["--collection=first", *([f"--concurrency={BATCH}", "--timeout=900"] if flags else [])]
+        command += ["--collection=first", "--timeout=300"]
         started = time.monotonic()
         _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
         seconds = time.monotonic() - started
