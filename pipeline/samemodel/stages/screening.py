@@ -23,11 +23,15 @@ class Screened:
     responses: pd.DataFrame  # those that can be ranked
     target: Scores  # (prompts, samples); NaN where there is no response
     reference: Scores  # (prompts, references)
-    errors: list[str]  # for each reply, a key of ERRORS or nothing
-    missing: dict[str, int]  # by key of ERRORS
+    errors: pd.Series  # for each reply, a key of ERRORS or nothing
     overran: bool  # the endpoint went past the token limit
     compared_tokens: int | None  # the start of each text, on both sides; None for the whole
     full_length: int  # a text of fewer tokens ended by itself
+
+    @property
+    def missing(self) -> dict[str, int]:
+        counts = self.errors[self.errors != ""].value_counts()
+        return {str(name): int(count) for name, count in counts.items()}
 
 
 def screen(
@@ -58,8 +62,7 @@ def screen(
         responses=responses,
         target=np.where(error == "", target, np.nan).reshape(prompts, -1),
         reference=reference.reshape(prompts, -1),
-        errors=error.tolist(),
-        missing={str(name): int(count) for name, count in error[error != ""].value_counts().items()},
+        errors=error,
         overran=overran,
         compared_tokens=cut,
         full_length=cut or _safely_within(limit),
