@@ -6,7 +6,7 @@ import torch
 
 @torch.no_grad()
 def logits_of(model, tokens):
-    return model(input_ids=torch.tensor([list(tokens)])).logits[0].double()
+    return model(input_ids=torch.tensor([list(tokens)], device=model.device)).logits[0].cpu().double()
 
 
 def assert_traces(model, prompt, trace, temperature, tolerance=2e-3):

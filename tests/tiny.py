@@ -16,6 +16,7 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CONTEXT = 1024
 WINDOW = 8
 
@@ -96,7 +97,7 @@ def tiny_tokenizer(template="chat", vocabulary="syllables"):
 
 def tiny_model(architecture="llama", seed=0, vocabulary="syllables", **config):
     """A causal language model for `tiny_tokenizer`. `config` overrides the entry in ARCHITECTURES."""
-    model = _checkpoint(architecture, seed, vocabulary, config)
+    model = _checkpoint(architecture, seed, vocabulary, config).to(DEVICE)
     if architecture != "mllama":
         return model
     text = MllamaForCausalLM(model.config.text_config)

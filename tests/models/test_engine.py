@@ -86,6 +86,15 @@ def test_each_distinct_prefix_passes_through_the_model_once():
     assert sum(passed) == len({tokens[:end] for tokens in sequences for end in range(1, len(tokens))})
 
 
+def test_given_texts_take_two_passes_and_each_distinct_prefix_once():
+    model, passed = tiny_model(), []
+    engine, texts = Engine(model), [[300, 301, 302, 303], [300, 301, 7, 8], [9]]
+    engine.score(PROMPTS[2:4], [texts] * 2, temperature=1)  # Leaves the self-check behind.
+    model.get_input_embeddings().register_forward_hook(lambda _, ids, __: passed.append(ids[0].numel()))
+    engine.score(PROMPTS[2:4], [texts] * 2, temperature=1)
+    assert passed == [len({tuple(p[:end]) for p in PROMPTS[2:4] for end in range(1, 41)}), 2 * 4]
+
+
 @pytest.mark.parametrize("architecture", ["llama", "gpt2", "gemma2"])
 def test_padding_and_the_memory_budget_change_no_sample(architecture):
     model = tiny_model(architecture, attn_implementation="eager")
@@ -124,7 +133,7 @@ def test_positions_are_right_under_left_padding(architecture):
 
 
 def limit_memory(monkeypatch, rows):
-    tried, walk = [], tree.walk
+    tried, walk = [], tree.sample
 
     def limited(model, prompts, prompt_of, *rest):
         tried.append(len(prompt_of))
@@ -132,7 +141,7 @@ def limit_memory(monkeypatch, rows):
             raise torch.OutOfMemoryError
         return walk(model, prompts, prompt_of, *rest)
 
-    monkeypatch.setattr(tree, "walk", limited)
+    monkeypatch.setattr(tree, "sample", limited)
     return tried
 
 

@@ -10,14 +10,14 @@ from samemodel.models.engine import Engine
 from samemodel.models.loading import attach_adapter, choose_device, load_model, load_tokenizer
 from samemodel.models.responder import Responder
 from samemodel.models.text import Codec
-from tiny import save_tiny, tiny_model
+from tiny import DEVICE, save_tiny, tiny_model
 
 PAPER = ["llama", "mllama", "mistral", "gemma2"]
 (PROMPT,) = random_prompts(30)
 
 
 def load(folder, dtype="float32", **options):
-    return load_model(folder, dtype=dtype, device="cpu", **options)
+    return load_model(folder, dtype=dtype, device=DEVICE, **options)
 
 
 def distance(model, other):
@@ -63,7 +63,7 @@ def test_int8_depends_on_its_batch_but_its_scores_do_not(tmp_path):
     model = load(tmp_path, quantization="int8")
     prompts = random_prompts(*[6] * 20)
     with torch.no_grad():
-        batched = model(input_ids=torch.tensor(prompts)).logits[0]
+        batched = model(input_ids=torch.tensor(prompts, device=DEVICE)).logits[0].cpu()
     assert (batched - logits_of(model, prompts[0])).abs().max() > 0.01
 
     engine, texts = Engine(model), [[300, 301, 302], [310] * 9]

@@ -8,7 +8,7 @@ from scipy import stats
 from plain_model import random_prompts
 from samemodel.models.engine import Engine, Trace
 from samemodel.models.engine.vocabulary import read
-from tiny import ARCHITECTURES, tiny_model
+from tiny import ARCHITECTURES, DEVICE, tiny_model
 
 # Hot enough that tokens past the 50 likeliest are often drawn.
 TEMPERATURE, COUNT, STEPS, LEVEL = 2.0, 300, 4, 1e-3
@@ -27,7 +27,8 @@ def quantiles(model, prompt, samples, temperature=TEMPERATURE):
     """Each token's place in its true distribution, likeliest first: independent uniforms if sampled right."""
     tokens = torch.as_tensor(samples)
     ids = torch.cat([torch.tensor([prompt] * len(tokens)), tokens], dim=1)
-    chances = (model(input_ids=ids).logits[:, len(prompt) - 1 : -1].double() / temperature).softmax(-1)
+    logits = model(input_ids=ids.to(DEVICE)).logits[:, len(prompt) - 1 : -1].cpu()
+    chances = (logits.double() / temperature).softmax(-1)
     own = chances.gather(2, tokens[..., None])
     above, level = (chances * (chances > own)).sum(-1), (chances * (chances == own)).sum(-1)
     return above.numpy() + np.random.default_rng(len(prompt)).random(tokens.shape) * level.numpy()
@@ -53,14 +54,14 @@ def test_samples_that_share_most_prefixes_follow_the_model():
 
 @pytest.mark.parametrize("fault", [{"top_k": 50}, {"top_p": 0.9}, {"temperature": 1.7}])
 def test_that_test_catches_a_wrong_sampler(fault):
-    model = tiny_model()
+    model = tiny_model().cpu()
     settings = {"do_sample": True, "temperature": TEMPERATURE, "top_k": 0, "eos_token_id": None, **fault}
     torch.manual_seed(0)
     samples = [
         model.generate(torch.tensor([prompt] * COUNT), max_new_tokens=STEPS, **settings)[:, -STEPS:]
         for prompt in PROMPTS
     ]
-    assert p_value(model, samples) < LEVEL**2
+    assert p_value(model.to(DEVICE), samples) < LEVEL**2
 
 
 @pytest.mark.parametrize("use_generate", [False, True])
@@ -78,7 +79,7 @@ def test_whole_responses_are_as_frequent_as_under_plain_generate():
     (group,) = Engine(model).sample([prompt], [0], 1000, temperature=0.5, max_new_tokens=3, stop=())
     torch.manual_seed(0)
     settings = {"do_sample": True, "temperature": 0.5, "top_k": 0, "eos_token_id": None}
-    plain = model.generate(torch.tensor([prompt] * 1000), max_new_tokens=3, **settings)[:, -3:]
+    plain = model.cpu().generate(torch.tensor([prompt] * 1000), max_new_tokens=3, **settings)[:, -3:]
     both = np.concatenate([[trace.tokens for trace in group], plain])
     _, kind, counts = np.unique(both, axis=0, return_inverse=True, return_counts=True)
     table = stats.contingency.crosstab(np.repeat([0, 1], 1000), np.where(counts[kind] < 10, -1, kind)).count
@@ -97,9 +98,9 @@ def test_drawing_inverts_the_cdf_of_a_large_vocabulary_read_in_chunks():
     rng = np.random.default_rng(0)
     logits = torch.tensor(rng.normal(0, 3, (12, 50_257)), dtype=torch.float32)
     logits[:, 100:700] = -torch.inf
-    rows, uniforms = np.sort(rng.choice([0, 1, 4, 11], 400)), rng.random(400)
+    rows, uniforms = rng.choice([0, 1, 4, 11], 400), rng.random(400)
     uniforms[:2] = 0, 1 - 2**-53
-    trace = read(logits, torch.as_tensor(rows), torch.as_tensor(uniforms), 0.7)
+    trace = read(logits.to(DEVICE), rows, uniforms, 0.7)
     chances = (logits.double() / 0.7).softmax(-1)
     upper, own = chances.cumsum(-1)[rows, trace.tokens].numpy(), chances[rows, trace.tokens].numpy()
     assert (upper - own - 1e-6 <= uniforms).all()

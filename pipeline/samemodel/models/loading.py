@@ -1,6 +1,7 @@
 """Loading weights, quantized forms and adapters from local folders."""
 
 import logging
+import time
 from pathlib import Path
 
 import torch
@@ -14,6 +15,8 @@ from transformers import (
 )
 
 from samemodel.errors import UserError
+
+log = logging.getLogger(__name__)
 
 # It warns at every int8 layer of every pass that it casts to float16.
 logging.getLogger("bitsandbytes.autograd._functions").setLevel(logging.ERROR)
@@ -46,6 +49,8 @@ def load_model(
     pickle: bool = False,
 ) -> PreTrainedModel:
     """Load a causal language model, or the text half of a vision-language one."""
+    log.info("Loading %s", folder)
+    start = time.monotonic()
     config = AutoConfig.from_pretrained(folder, trust_remote_code=remote_code)
     # A saved text half of Llama Vision, such as its quantized form, is unknown to the auto class.
     loader = (
@@ -71,6 +76,7 @@ def load_model(
         # Where the processor allows, 4-bit layers would compute in bfloat16 whatever `dtype` says.
         if hasattr(layer, "support_avx512bf16_for_cpu"):
             layer.support_avx512bf16_for_cpu = False
+    log.info("Loaded in %.2f s", time.monotonic() - start)
     return model.eval()
 
 

@@ -58,6 +58,18 @@ class Responder:
         traces = self.engine.score(encoded, tokens, temperature=temperature)
         return [dict(zip(*pair, strict=True)) for pair in zip(distinct, traces, strict=True)]
 
+    def complete(
+        self, prompts: Sequence[str], groups: Sequence[Sequence[Response]], *, temperature: float
+    ) -> list[dict[str, Trace]]:
+        """One trace for each prompt and text, so that equal texts tie: from sampling, or else a new pass."""
+        known = [{each.text: each.trace for each in group if each.trace} for group in groups]
+        rest = [
+            [each.text for each in group if each.text not in have]
+            for group, have in zip(groups, known, strict=True)
+        ]
+        found = self.trace(prompts, rest, temperature=temperature)
+        return [have | more for have, more in zip(known, found, strict=True)]
+
     def _encode(self, prompts: Sequence[str], room: int) -> list[list[int]]:
         encoded = [self.codec.prompt(prompt) for prompt in prompts]
         longest = max(map(len, encoded), default=0)

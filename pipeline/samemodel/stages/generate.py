@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from samemodel.models.engine import Trace
-from samemodel.models.responder import Responder, Response
 from samemodel.specs.responses import Generate
 from samemodel.stages.context import Context
 from samemodel.stages.responses import scored, write_responses
@@ -35,8 +33,9 @@ def run(spec: Generate, out: Path, context: Context) -> None:
     ]
     if spec.is_reference:
         responder.engine.progress = context.part(_SAMPLING_SHARE, 1).progress
-        traces = _traces(responder, prompts, groups, spec.temperature)
-        rows = [row | scored(traces[row["prompt"], row["text"]]) for row in rows]
+        traces = responder.complete(prompts, groups, temperature=spec.temperature)
+        found = [known[each.text] for known, group in zip(traces, groups, strict=True) for each in group]
+        rows = [row | scored(trace) for row, trace in zip(rows, found, strict=True)]
     write_responses(out, rows)
 
 
@@ -44,20 +43,3 @@ def _seed(spec: Generate, prompt: str) -> int:
     """A stream for each model, role and prompt: a target never repeats the reference's own draws."""
     role = [spec.is_reference, spec.use_generate, spec.temperature, spec.max_new_tokens]
     return int(digest([spec.seed, spec.stage, spec.model.key, role, prompt]), 16)
-
-
-def _traces(
-    responder: Responder, prompts: list[str], groups: list[list[Response]], temperature: float
-) -> dict[tuple[object, object], Trace]:
-    """One trace for each prompt and text, so that equal texts tie: from sampling, or else from a new pass."""
-    known = [{each.text: each.trace for each in group if each.trace} for group in groups]
-    rest = [
-        [each.text for each in group if each.text not in have]
-        for group, have in zip(groups, known, strict=True)
-    ]
-    found = responder.trace(prompts, rest, temperature=temperature)
-    return {
-        (prompt, text): trace
-        for prompt, have, more in zip(prompts, known, found, strict=True)
-        for text, trace in (have | more).items()
-    }

@@ -4,6 +4,7 @@ The model sees one flat row of tokens, each a distinct prefix, with their true p
 attention knows how they hang together: a token attends to its own path and to nothing else.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -63,28 +64,22 @@ class Prefill:
 
 
 @dataclass
-class Step:
-    """One decoding step. A prompt's keys are stored once; each node owns one row of later keys."""
+class Branches:
+    """Nodes that grow from prompts. A prompt's keys are stored once, however many nodes attend to them."""
 
-    prompts: list[tuple[Tensor, Tensor]]  # a layer each: (prompts, key heads, length, head size)
-    paths: list[tuple[Tensor, Tensor]]  # a layer each: (rows, key heads, steps, head size)
-    depth: int
+    prompts: Iterator[tuple[Tensor, Tensor]]  # a layer each: (prompts, key heads, length, head size)
     prompt: Tensor  # (nodes,): each node's prompt
     seat: Tensor  # (nodes,): its number among that prompt's nodes
     seats: int
-    distance: Tensor  # (nodes, length + depth + 1)
-    layer: int = 0
+    distance: Tensor  # (nodes, length + steps): to the prompt's keys, and then to those of the node's path
 
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
-        prompt_keys, prompt_values = self.prompts[self.layer]
-        path_keys, path_values = (x[: len(query), :, : self.depth + 1] for x in self.paths[self.layer])
-        self.layer += 1
-        path_keys[:, :, -1], path_values[:, :, -1] = key, value
-        query = query.unflatten(1, (key.shape[1], -1))
-        products = torch.cat([self._by_prompt(query, prompt_keys.mT), query @ path_keys.mT], dim=-1)
+    def attend(self, query: Tensor, on_path: Tensor, rule: Rule) -> tuple[Tensor, Tensor]:
+        """Given the products with the path's keys: the prompt's part of the output, and the path's weights."""
+        keys, values = next(self.prompts)
+        products = torch.cat([self._by_prompt(query, keys.mT), on_path], dim=-1)
         weights = rule.logits(products, self.distance[:, None, None]).softmax(-1)
-        on_prompt, on_path = weights.split([prompt_keys.shape[2], self.depth + 1], dim=-1)
-        return (self._by_prompt(on_prompt, prompt_values) + on_path @ path_values).flatten(1, 2)
+        on_prompt, on_path = weights.split([keys.shape[2], on_path.shape[-1]], dim=-1)
+        return self._by_prompt(on_prompt, values), on_path
 
     def _by_prompt(self, rows: Tensor, matrices: Tensor) -> Tensor:
         """Multiply each node's rows by its prompt's matrix, without copying the matrix for each node."""
@@ -92,6 +87,42 @@ class Step:
         seated[self.prompt, :, self.seat] = rows
         product = (seated.flatten(2, 3) @ matrices).unflatten(2, (self.seats, -1))
         return product[self.prompt, :, self.seat]
+
+
+@dataclass
+class Step:
+    """One decoding step. Each node owns one row of keys, for the tokens of its path."""
+
+    branches: Branches
+    paths: Iterator[tuple[Tensor, Tensor]]  # a layer each: (rows, key heads, steps, head size)
+    depth: int
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
+        keys, values = (x[: len(query), :, : self.depth + 1] for x in next(self.paths))
+        keys[:, :, -1], values[:, :, -1] = key, value
+        query = query.unflatten(1, (key.shape[1], -1))
+        output, weights = self.branches.attend(query, query @ keys.mT, rule)
+        return (output + weights @ values).flatten(1, 2)
+
+
+@dataclass
+class Leap:
+    """All the steps of given texts in one pass."""
+
+    branches: Branches
+    nodes: Tensor  # (texts, steps): the packed token at each place, right-padded with any token
+    text: Tensor  # (tokens,): where each packed token first stands in `nodes`
+    step: Tensor
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
+        query = query.unflatten(1, (key.shape[1], -1))
+        keys, values = (packed[self.nodes].transpose(1, 2) for packed in (key, value))
+        output, weights = self.branches.attend(query, self._by_text(query, keys.mT), rule)
+        return (output + self._by_text(weights, values)).flatten(1, 2)
+
+    def _by_text(self, rows: Tensor, matrices: Tensor) -> Tensor:
+        product = rows[self.nodes].transpose(1, 2).flatten(2, 3) @ matrices
+        return product.unflatten(2, (self.nodes.shape[1], -1))[self.text, :, self.step]
 
 
 def _attention(

@@ -27,6 +27,10 @@ class Footprint:
         prompt = length * (self.work + (self.cache if steps else 0))
         return prompts * prompt + rows * (steps * self.cache + self.work + 2 * self.logits + 512 * length)
 
+    def leap(self, prompts: int, rows: int, length: int, steps: int) -> int:
+        nodes = rows * steps * (2 * self.work + self.logits + 512 * (length + steps))
+        return prompts * length * (self.work + self.cache) + nodes
+
     def generate(self, prompts: int, rows: int, length: int, steps: int) -> int:
         return rows * ((length + steps) * self.cache + length * self.work + 6 * self.logits)
 

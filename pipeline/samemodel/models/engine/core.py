@@ -20,7 +20,7 @@ from samemodel.models.engine.vocabulary import Tokens, Trace
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-EMPTY = Trace(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(0, np.float32))
+EMPTY = Trace.zeros(0)
 
 
 class Engine:
@@ -84,24 +84,32 @@ class Engine:
             ragged = use_generate or self._int8
             return self._map(generate, prompts, counts, max_new_tokens, self._footprint.generate, ragged)
         uniforms = [np.random.default_rng(seed).random((count, max_new_tokens)) for seed in seeds]
-        return self._walk(prompts, uniforms, temperature, stop)
+
+        def walk(prompt_of: Indices, sample_of: Indices) -> list[Trace]:
+            rows = np.array([uniforms[p][s] for p, s in zip(prompt_of, sample_of, strict=True)])
+            with self._switch():
+                return tree.sample(self.model, *_present(prompts, prompt_of), rows, temperature, stop)
+
+        return self._map(walk, prompts, counts, max_new_tokens, self._footprint.tree, True)
 
     @torch.inference_mode()
     def score(
         self, prompts: Sequence[Tokens], continuations: Sequence[Sequence[Tokens]], *, temperature: float
     ) -> list[list[Trace]]:
         """Trace the given continuations of each prompt."""
-        given = [[np.array(tokens) for tokens in group if len(tokens)] for group in continuations]
+        given = [[list(tokens) for tokens in group if len(tokens)] for group in continuations]
         steps = max((len(tokens) for group in given for tokens in group), default=0)
+        packed = bool(steps) and self._tree_serves(prompts, steps)
 
-        def forward(prompt_of: Indices, sample_of: Indices) -> list[Trace]:
-            chosen = [given[p][s].tolist() for p, s in zip(prompt_of, sample_of, strict=True)]
-            return plain.score(self.model, [prompts[p] for p in prompt_of], chosen, temperature)
+        def trace(prompt_of: Indices, sample_of: Indices) -> list[Trace]:
+            texts = [given[p][s] for p, s in zip(prompt_of, sample_of, strict=True)]
+            if not packed:
+                return plain.score(self.model, [prompts[p] for p in prompt_of], texts, temperature)
+            with self._switch():
+                return tree.score(self.model, *_present(prompts, prompt_of), texts, temperature)
 
-        if steps and self._tree_serves(prompts, steps):
-            traces = self._walk(prompts, given, temperature)
-        else:
-            traces = self._map(forward, prompts, list(map(len, given)), steps, self._forward_cost, False)
+        cost = self._footprint.leap if packed else self._forward_cost
+        traces = self._map(trace, prompts, list(map(len, given)), steps, cost, packed)
         return [
             [next(found) if len(tokens) else EMPTY for tokens in group]
             for found, group in zip(map(iter, traces), continuations, strict=True)
@@ -143,18 +151,6 @@ class Engine:
                 log.warning("Using the plain path for this model: %s.", self.fallback)
         return self.fallback is None
 
-    def _walk(
-        self, prompts: Sequence[Tokens], choices: Sequence, temperature: float, stop: Collection[int] = ()
-    ) -> list[list[Trace]]:
-        def walk(prompt_of: Indices, sample_of: Indices) -> list[Trace]:
-            present, local = np.unique(prompt_of, return_inverse=True)
-            rows = [choices[p][s] for p, s in zip(prompt_of, sample_of, strict=True)]
-            with self._switch():
-                return tree.walk(self.model, [prompts[p] for p in present], local, rows, temperature, stop)
-
-        steps = max(len(row) for group in choices for row in group)
-        return self._map(walk, prompts, list(map(len, choices)), steps, self._footprint.tree, True)
-
     def _map(
         self,
         run: Callable[[Indices, Indices], list[T]],
@@ -186,3 +182,9 @@ class Engine:
             done += size
             self.progress(done / len(pairs))
         return results
+
+
+def _present(prompts: Sequence[Tokens], prompt_of: Indices) -> tuple[list[Tokens], Indices]:
+    """The prompts that a batch uses, and each row's index among those."""
+    present, local = np.unique(prompt_of, return_inverse=True)
+    return [prompts[prompt] for prompt in present], local

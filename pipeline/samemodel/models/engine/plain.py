@@ -58,6 +58,6 @@ def score(
         for prompt, tokens in zip(prompts, continuations, strict=True)
     ]
     return [
-        read(logits[: len(tokens)], torch.arange(len(tokens)), torch.as_tensor(tokens), temperature)
+        read(logits, range(len(tokens)), tokens, temperature)
         for logits, tokens in zip(last_logits(model, sequences, longest), continuations, strict=True)
     ]

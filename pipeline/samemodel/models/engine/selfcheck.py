@@ -19,6 +19,7 @@ def mismatch(model: PreTrainedModel, switch: Switch, text: Tokens, length: int) 
     """Why the tree cannot serve sequences of this length, or None if it can.
 
     Two prompts of unequal length, made of `text`, are decoded for two steps, the longer with a fork.
+    The same tokens are then taken in one leap.
     """
     long = list(islice(cycle(text), max(length - 2, 2)))
     short, a, b = long[: min(len(long) - 1, 5)], text[0], text[-1]
@@ -32,7 +33,10 @@ def mismatch(model: PreTrainedModel, switch: Switch, text: Tokens, length: int) 
             steps.append(tree.logits[rows[:2]])
             rows = tree.grow(rows, np.array([b, a, a]))
             steps.append(tree.logits[rows[:2]])
-        found = torch.stack(steps, dim=1).flatten(0, 1).float()
+            logits, nodes = tree.leap(np.array([0, 1, 1]), [[a, b], [b, a], [a, a]])
+        walked = torch.stack(steps, dim=1)
+        leapt = torch.cat([walked[:, :1], logits[nodes[:2]]], dim=1)
+        found = torch.stack([walked, leapt]).flatten(1, 2).float()
         error = ((found - expected).std(-1) / expected.std(-1)).max().item()
     except torch.OutOfMemoryError:
         raise

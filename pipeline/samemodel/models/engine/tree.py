@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from samemodel.models.engine.attention import Pass, Prefill, Step
+from samemodel.models.engine.attention import Branches, Leap, Pass, Prefill, Step
 from samemodel.models.engine.vocabulary import Tokens, Trace, read
 
 Indices = NDArray[np.int64]
@@ -23,7 +23,7 @@ class Tree:
         self._lengths = np.array([len(prompt) for prompt in prompts])
         self._prompt = np.arange(len(prompts))
         self._depth = 0
-        nodes, places, tokens = _pack(prompts)
+        nodes, places, tokens = _pack(prompts, np.zeros_like(self._prompt))
         prefill = Prefill(self._tensor(nodes), self._tensor(places), keep=depth > 0)
         last = self._tensor(nodes[self._prompt, self._lengths - 1])
         self.logits = self._forward(tokens, places % nodes.shape[1], prefill, logits_to_keep=last)
@@ -47,25 +47,30 @@ class Tree:
             for path in (path for layer in self._paths for path in layer):
                 path[to, :, : self._depth] = path[source, :, : self._depth]
         self._prompt = self._prompt[parents]
-        self.logits = self._forward(tokens, self._lengths[self._prompt] + self._depth, self._step())
+        branches = self._branches(self._prompt, np.full(len(tokens), self._depth), self._depth + 1)
+        step = Step(branches, iter(self._paths), self._depth)
+        del self.logits  # so that two steps' logits are never held at once
+        self.logits = self._forward(tokens, self._lengths[self._prompt] + self._depth, step)
         self._depth += 1
         return rows[child_of]
 
-    def _step(self) -> Step:
-        order = np.argsort(self._prompt, kind="stable")
+    def leap(self, prompt_of: Indices, texts: Sequence[Tokens]) -> tuple[Tensor, Indices]:
+        """The logits after each distinct prefix of these texts, and the row for each of their tokens."""
+        nodes, places, tokens = _pack(texts, prompt_of)
+        text, step = np.divmod(places, nodes.shape[1])
+        branches = self._branches(prompt_of[text], step, nodes.shape[1])
+        leap = Leap(branches, *map(self._tensor, (nodes, text, step)))
+        return self._forward(tokens, self._lengths[prompt_of[text]] + step, leap), nodes
+
+    def _branches(self, prompt: Indices, depth: Indices, steps: int) -> Branches:
+        order = np.argsort(prompt, kind="stable")
         seat = np.empty_like(order)
-        seat[order] = np.arange(len(order)) - np.searchsorted(self._prompt[order], self._prompt[order])
-        before_end = self._lengths[self._prompt, None] - np.arange(self._lengths.max())
-        to_prompt = np.where(before_end > 0, before_end + self._depth, -1)
-        to_path = np.tile(np.arange(self._depth, -1, -1), (len(order), 1))
-        return Step(
-            self._prompts,
-            self._paths,
-            self._depth,
-            self._tensor(self._prompt),
-            self._tensor(seat),
-            int(seat.max()) + 1,
-            self._tensor(np.hstack([to_prompt, to_path])),
+        seat[order] = np.arange(len(order)) - np.searchsorted(prompt[order], prompt[order])
+        before_end = self._lengths[prompt, None] - np.arange(self._lengths.max())
+        to_prompt = np.where(before_end > 0, before_end + depth[:, None], -1)
+        distance = self._tensor(np.hstack([to_prompt, depth[:, None] - np.arange(steps)]))
+        return Branches(
+            iter(self._prompts), self._tensor(prompt), self._tensor(seat), seat.max() + 1, distance
         )
 
     def _forward(self, tokens: Indices, positions: Indices, tree: Pass, **options: Tensor) -> Tensor:
@@ -76,14 +81,17 @@ class Tree:
         return torch.as_tensor(array, device=self._model.device)
 
 
-def _pack(prompts: Sequence[Tokens]) -> tuple[Indices, Indices, Indices]:
-    """Number the distinct prefixes: the one at each place, and the first place and last token of each."""
-    nodes = np.zeros((len(prompts), max(map(len, prompts))), dtype=np.int64)
+def _pack(texts: Sequence[Tokens], roots: Indices) -> tuple[Indices, Indices, Indices]:
+    """Number the distinct prefixes: the one at each place, and the first place and last token of each.
+
+    Texts with different roots share none.
+    """
+    nodes = np.zeros((len(texts), max(map(len, texts))), dtype=np.int64)
     numbers: dict[tuple[int, int], int] = {}
     places: list[int] = []
-    for row, prompt in enumerate(prompts):
-        node = -1
-        for position, token in enumerate(prompt):
+    for row, (text, root) in enumerate(zip(texts, roots.tolist(), strict=True)):
+        node = -1 - root
+        for position, token in enumerate(text):
             node = nodes[row, position] = numbers.setdefault((node, token), len(numbers))
             if node == len(places):
                 places.append(row * nodes.shape[1] + position)
@@ -98,31 +106,43 @@ def _inherit_rows(parents: Indices) -> Indices:
     return rows
 
 
-def walk(
+def sample(
     model: PreTrainedModel,
     prompts: Sequence[Tokens],
     prompt_of: Indices,
-    choices: Sequence[NDArray],
+    uniforms: NDArray[np.float64],
     temperature: float,
-    stop: Collection[int] = (),
+    stop: Collection[int],
 ) -> list[Trace]:
-    """Follow each row of `choices` from its prompt: uniform numbers sample, and token ids score."""
-    lengths = np.array([len(row) for row in choices])
-    table = np.stack([np.pad(row, (0, lengths.max() - len(row))) for row in choices])
-    tokens, ranks = np.zeros((2, *table.shape), dtype=np.int64)
-    log_probs, entropies = np.zeros((2, *table.shape), dtype=np.float32)
-    tree = Tree(model, prompts, width=len(table), depth=table.shape[1] - 1)
-    alive, rows = np.arange(len(table)), prompt_of
-    for step in range(table.shape[1]):
-        order = np.argsort(rows, kind="stable")
-        alive, rows = alive[order], rows[order]
-        taken = read(tree.logits, torch.as_tensor(rows), torch.as_tensor(table[alive, step]), temperature)
-        tokens[alive, step], ranks[alive, step] = taken.tokens, taken.ranks
-        log_probs[alive, step], entropies[alive, step] = taken.log_probs, taken.entropies
+    """Continue a prompt for each row of uniform numbers, each of which draws one token."""
+    count, steps = uniforms.shape
+    whole, lengths = Trace.zeros(count, steps), np.full(count, steps)
+    tree = Tree(model, prompts, width=count, depth=steps - 1)
+    alive, rows = np.arange(count), prompt_of
+    for step in range(steps):
+        whole[alive, step] = taken = read(tree.logits, rows, uniforms[alive, step], temperature)
         lengths[alive[np.isin(taken.tokens, list(stop))]] = step
         going = lengths[alive] > step + 1
         if not going.any():
             break
         alive, rows = alive[going], tree.grow(rows[going], taken.tokens[going])
-    whole = Trace(tokens, ranks, log_probs, entropies)
+    return [whole[row, :length] for row, length in enumerate(lengths)]
+
+
+def score(
+    model: PreTrainedModel,
+    prompts: Sequence[Tokens],
+    prompt_of: Indices,
+    texts: Sequence[Tokens],
+    temperature: float,
+) -> list[Trace]:
+    """Trace a given continuation, of one token or more, for each entry of `prompt_of`."""
+    lengths = np.array([len(text) for text in texts])
+    table = np.array([[*text, *[0] * (lengths.max() - len(text))] for text in texts])
+    whole, tree = Trace.zeros(*table.shape), Tree(model, prompts, depth=lengths.max() - 1)
+    whole[:, 0] = read(tree.logits, prompt_of, table[:, 0], temperature)
+    if lengths.max() > 1:
+        logits, nodes = tree.leap(prompt_of, [text[:-1] for text in texts])
+        text, step = np.nonzero(np.arange(1, lengths.max()) < lengths[:, None])
+        whole[text, step + 1] = read(logits, nodes[text, step], table[text, step + 1], temperature)
     return [whole[row, :length] for row, length in enumerate(lengths)]

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 Tokens = Sequence[int]
 
-# Logits taken at once on a CPU: few enough that each pass over them finds them in its cache.
-CPU_CHUNK = 2**18
+# Logits taken at once. On a CPU, few enough that each pass over them finds them in its cache.
+CPU_CHUNK, GPU_CHUNK = 2**18, 2**26
 
 
 @dataclass(frozen=True)
@@ -23,27 +24,39 @@ class Trace:
     log_probs: NDArray[np.float32]
     entropies: NDArray[np.float32]
 
-    def __getitem__(self, index: slice | tuple[int, slice]) -> "Trace":
-        return Trace(self.tokens[index], self.ranks[index], self.log_probs[index], self.entropies[index])
+    @classmethod
+    def zeros(cls, *shape: int) -> "Trace":
+        return cls(*(np.zeros(shape, kind) for kind in (np.int64, np.int64, np.float32, np.float32)))
+
+    def __getitem__(self, index: Any) -> "Trace":
+        return Trace(*(column[index] for column in vars(self).values()))
+
+    def __setitem__(self, index: Any, part: "Trace") -> None:
+        for name, column in vars(self).items():
+            column[index] = getattr(part, name)
 
 
-def read(logits: Tensor, rows: Tensor, choices: Tensor, temperature: float) -> Trace:
-    """Take one token for each entry of `rows`, a sorted index into `logits`.
+def read(logits: Tensor, rows: ArrayLike, choices: ArrayLike, temperature: float) -> Trace:
+    """Take one token for each entry of `rows`, an index into `logits`.
 
     A choice is a token id or, if it is a float, a uniform number that draws a token by inverse CDF.
     """
-    step = max(1, CPU_CHUNK // logits.shape[1]) if logits.device.type == "cpu" else len(logits)
-    starts = range(0, len(logits), step)
-    edges = torch.searchsorted(rows, torch.tensor([*starts, len(logits)])).tolist()
-    rows, choices = rows.to(logits.device), choices.to(logits.device)
-    parts = [
-        _read(logits[start : start + step].float(), rows[low:high] - start, choices[low:high], temperature)
-        for start, low, high in zip(starts, edges[:-1], edges[1:], strict=True)
-    ]
+    step = max(1, (CPU_CHUNK if logits.device.type == "cpu" else GPU_CHUNK) // logits.shape[1])
+    order = np.argsort(np.asarray(rows), kind="stable")
+    rows, choices = np.asarray(rows)[order], np.asarray(choices)[order]
+    at, chosen = (torch.as_tensor(column, device=logits.device) for column in (rows, choices))
+    # A chunk ends after `step` rows of logits or `step` tokens, as each token takes a copy of its row.
+    parts, low = [], 0
+    while low < len(rows):
+        first = int(rows[low])
+        high = min(low + step, int(rows.searchsorted(first + step)))
+        chunk = logits[first : rows[high - 1] + 1].float()
+        parts.append(_read(chunk, at[low:high] - first, chosen[low:high], temperature))
+        low = high
     trace = Trace(*(torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True)))
     if np.isnan(trace.entropies).any():
         raise FloatingPointError("the model's logits are not finite")
-    return trace
+    return trace[np.argsort(order)]
 
 
 def _read(logits: Tensor, rows: Tensor, choices: Tensor, temperature: float) -> tuple[Tensor, ...]:
