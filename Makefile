@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-slurm lint install
+.PHONY: run test test-slurm bench lint install
 
 run: install
 	$(BIN)/samemodel run
@@ -12,6 +12,15 @@ test: install
 # Needs root and Debian 12: see docs/cluster.md.
 test-slurm: install
 	tests/slurm/cluster.sh $(BIN)/pytest -m slurm tests/slurm
+
+# About 35 minutes on two cores, which should be idle. Needs micromamba: see docs/speed.md.
+bench: install .peers/installed
+	$(BIN)/python benchmarks/speed/bench.py $(BENCH)
+
+.peers/installed: benchmarks/speed/peers/requirements.txt
+	micromamba create --yes --quiet --prefix $(CURDIR)/.peers --channel conda-forge 'llama.cpp=*=cpu*' python=3.12 pip
+	.peers/bin/pip install --quiet --requirement $<
+	touch $@
 
 lint: install
 	$(BIN)/ruff check .

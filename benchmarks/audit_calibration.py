@@ -1,8 +1,8 @@
 """Check the audit's calibration on an honest `transformers serve`: 20 responses to each of 100 prompts.
 
-python benchmarks/audit_calibration.py [--repeats 20] [--work DIR]
+python benchmarks/audit_calibration.py [--repeats 20] [--seed 0] [--work DIR]
 
-It shares its prompts and references with audit_verdicts.py. An interrupted run goes on.
+The seed draws the prompts and references; 0 shares those of audit_verdicts.py. An interrupted run goes on.
 """
 
 import argparse
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.stats
-from audit_verdicts import BATCH, BATCHING, REFERENCE, served
+from audit_verdicts import BATCHING, REFERENCE, served
 from rich.console import Console
 
 from samemodel.cli import audit_flags
@@ -26,12 +26,13 @@ from samemodel.stats.rut import randomized_ranks, uniformity_pvalue
 from samemodel.store.cache import Cache
 
 RESAMPLES = 2000
+BATCH = 32
 
 
-def measure(work: Path, repeats: int) -> tuple[Screened, float]:
+def measure(work: Path, repeats: int, seed: int) -> tuple[Screened, float]:
     """Each step is the audit's own, at its defaults."""
     options = audit_flags.parse(
-        [f"--reference={REFERENCE}", "--responses=-", f"--cache-dir={work / 'cache'}"]
+        [f"--reference={REFERENCE}", "--responses=-", f"--cache-dir={work / 'cache'}", f"--seed={seed}"]
     )
     config, console = audit_flags.configure(options), Console(stderr=True, highlight=False)
     sources = Sources(Cache(work / "cache"), config.models, config.trust)
@@ -43,7 +44,9 @@ def measure(work: Path, repeats: int) -> tuple[Screened, float]:
         collector = Collector(
             Client(endpoint, REQUESTS_PER_QUERY * config.n * repeats), sources.cache, console
         )
-        replies = collector.gather(request, prompts, collector.journal(request, "first"), repeats)
+        replies = collector.gather(
+            request, prompts, collector.journal(request, f"seed-{seed}" if seed else "first"), repeats
+        )
     targets, references = reference.score(replies, reference.sample(prompts))
     return screen(targets, references, config.max_new_tokens), config.alpha
 
@@ -74,11 +77,14 @@ def report(target: np.ndarray, reference: np.ndarray, alpha: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--work", type=Path, default=Path("results/audits/benchmark"))
     options = parser.parse_args()
-    screened, alpha = measure(options.work.absolute(), options.repeats)
+    screened, alpha = measure(options.work.absolute(), options.repeats, options.seed)
     np.savez(
-        options.work / "calibration" / "scores.npz", target=screened.target, reference=screened.reference
+        options.work / "calibration" / f"scores-{options.seed}.npz",
+        target=screened.target,
+        reference=screened.reference,
     )
     whole = ~np.isnan(screened.target).any(1)
     print(f"Missing: {screened.missing or 'none'}. Prompts with every response: {whole.sum()}")

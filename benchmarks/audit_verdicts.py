@@ -21,7 +21,6 @@ from huggingface_hub import snapshot_download
 REFERENCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BIN = Path(sys.executable).parent
 # For the calibration only. Batching without a top_k ignores temperature 0, which withholds a verdict.
-BATCH = 32
 BATCHING = ["--continuous-batching", "--cb-block-size=16", "--cb-num-blocks=768", "--cb-max-batch-tokens=128"]
 CASES = {
     "honest": (REFERENCE, []),

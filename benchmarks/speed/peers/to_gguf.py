@@ -1,0 +1,52 @@
+"""`to_gguf.py FOLDER FILE`: write a SmolLM2 checkpoint in llama.cpp's format, in float32."""
+
+import json
+import sys
+from pathlib import Path
+
+import gguf
+from safetensors.torch import load_file
+
+
+def main(folder: Path, path: Path) -> None:
+    config, tokenizer, chat = (
+        json.loads((folder / f"{name}.json").read_bytes())
+        for name in ("config", "tokenizer", "tokenizer_config")
+    )
+    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(heads["q_proj"])
+    writer.add_head_count_kv(heads["k_proj"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+
+    vocabulary, added = tokenizer["model"]["vocab"], {token["id"] for token in tokenizer["added_tokens"]}
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(sorted(vocabulary, key=vocabulary.get))
+    kinds = gguf.TokenType
+    writer.add_token_types([kinds.CONTROL if at in added else kinds.NORMAL for at in range(len(vocabulary))])
+    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(chat["chat_template"])
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for name, weight in load_file(folder / "model.safetensors").items():
+        if count := heads.get(name.split(".")[-2]):
+            # transformers rotates the two halves of a head together, and llama.cpp rotates neighbours.
+            weight = weight.unflatten(0, (count, 2, -1)).transpose(1, 2).flatten(0, 2)
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weight.float().numpy())
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
