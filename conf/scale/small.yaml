@@ -6,18 +6,20 @@ n: 100
 m: 100
 pool: {prompts: 200, responses: 10, references: 110}
 selection: {prompts: 10, responses: 50}
-lora: {examples: 96, epochs: 5, rank: 16, alpha: 16, learning_rate: 2e-4, batch_size: 8, max_tokens: 256}
+lora: {examples: 96, epochs: 3, rank: 16, alpha: 16, learning_rate: 2e-4, batch_size: 8, max_tokens: 256}
 
 experiments:
   score_selection:
     pool: {prompts: 50}
-  # The experiments below draw on smaller pools, to cost about what quantization does.
+  # Only quantization and routing have the whole pool. These have the least that n allows, so wider intervals.
+  jailbreak:
+    pool: {prompts: 100}
   sft:
     pool: {prompts: 100}
   replacement:
-    pool: {prompts: 150}
+    pool: {prompts: 100}
   domains:
-    pool: {prompts: 150}
+    pool: {prompts: 100}
   sweeps:
-    pool: {prompts: 150}
+    pool: {prompts: 100}
     sweep: {n: [10, 20, 50, 150], m: [5, 10, 30], temperature: [1.0], max_new_tokens: [10]}
