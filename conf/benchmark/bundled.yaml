@@ -2,9 +2,17 @@
 parents: bundled:provenance/parents.txt
 children: bundled:provenance/children.txt
 notes:
-  HuggingFaceTB/SmolLM2-360M-Instruct: its parent is not listed, but that parent's sibling is
+  EleutherAI/pythia-14m: a sibling of the listed Pythias
+  EleutherAI/pythia-31m: a sibling of the listed Pythias
+  EleutherAI/pythia-70m-deduped: a sibling of the listed Pythias
+  EleutherAI/pythia-160m-deduped: a sibling of the listed Pythias
   EleutherAI/gpt-neo-125m: pre-trained, on the same data as Pythia
   EleutherAI/pythia-70m+bf16: its logits are near 1,000, where bfloat16 rounds them into ties
+families: # siblings trained apart; the models of an inner list are related by descent
+  gpt2: [[openai-community/gpt2, distilbert/distilgpt2], [openai-community/gpt2-medium]] # the guard was tuned here
+  pythia: [[EleutherAI/pythia-14m], [EleutherAI/pythia-31m], [EleutherAI/pythia-70m], [EleutherAI/pythia-160m],
+           [EleutherAI/pythia-70m-deduped], [EleutherAI/pythia-160m-deduped]]
+  smollm2: [[HuggingFaceTB/SmolLM2-135M], [HuggingFaceTB/SmolLM2-360M]]
 made:
   - parent: EleutherAI/pythia-70m
     recipes: [bf16, nf4, fp4, lora-light, lora-heavy, lora-light-nf4, lora-heavy-nf4, lora-light-fp4,

@@ -14,6 +14,7 @@ provenance:
   pool: 64000 # so that k = 64 reaches T = 1,000
   sizes: [25, 60, 125, 250]
   k: [1, 4, 16, 64]
+  testers: [paired, guarded]
   draws: 20
 
 compute: {memory_gb: 12, block: 100}

@@ -75,7 +75,7 @@ def test_a_child_is_traced_and_every_table_and_figure_is_made(project, bench):
     assert verdicts.outcome.to_dict() == {"m/kid": "tp", "m/stranger": "tn"}
     table = project.table("provenance")
     assert list(table)[:7] == ["benchmark", "tester", "n_prompts", "k", "alpha", "precision", "recall"]
-    assert set(table.tester) == {"paper", "known", "bai"}
+    assert set(table.tester) == {"paper", "paired", "guarded", "known", "bai"}
     assert (table.n_prompts * table.k).max() == 80
     figures = {path.stem.removeprefix("provenance_") for path in plan.run_dir.glob("figures/*.png")}
     assert figures == {
@@ -85,6 +85,7 @@ def test_a_child_is_traced_and_every_table_and_figure_is_made(project, bench):
         "saving",
         "known_parent",
         "alpha",
+        "false_parents",
         "similarity_mine",
     }
     assert not project.pending(*bench())

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from omegaconf import MISSING
 
+TESTERS = ("paper", "paired", "guarded")
+
 
 @dataclass
 class RecipeConfig:
@@ -36,6 +38,8 @@ class BenchmarkConfig:
     children: str | None = None
     made: list[MadeConfig] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)  # shown beside a child's verdict
+    # Siblings trained apart, as lists of lineages. A lineage is a base model and its listed relatives.
+    families: dict[str, list[list[str]]] = field(default_factory=dict)
 
 
 @dataclass
@@ -43,6 +47,7 @@ class ProvenanceConfig:
     prompts: str = MISSING
     pool: int = MISSING
     dtype: str = MISSING
+    testers: list[str] = field(default_factory=list)  # beside the paper's
     n_prompts: int = MISSING
     sizes: list[int] = MISSING
     k: list[int] = MISSING

@@ -1,9 +1,10 @@
 """Experiments that measure how well the provenance tester names each child's parent."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from samemodel.config.names import require_known
+from samemodel.config.provenance import TESTERS, BenchmarkConfig
 from samemodel.config.schema import Config, ExperimentConfig
 from samemodel.errors import UserError
 from samemodel.plan.fetch import local_copy
@@ -12,7 +13,7 @@ from samemodel.plan.made_children import plan_made
 from samemodel.plan.sources import PLACEHOLDER, Sources
 from samemodel.prompts.model_lists import read_lineage, read_models
 from samemodel.specs.data import DataFile
-from samemodel.specs.provenance import Child, Design, FirstTokens, Openings, ProvenanceTrials
+from samemodel.specs.provenance import Child, Design, Family, FirstTokens, Openings, ProvenanceTrials
 from samemodel.specs.results import Rows
 from samemodel.store import left_out
 from samemodel.store.revisions import Unavailable
@@ -22,6 +23,8 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
     if not experiment.benchmarks:
         raise UserError("A provenance experiment needs a benchmark. Add benchmark=NAME.")
     settings = config.provenance
+    for tester in settings.testers:
+        require_known("tester", tester, TESTERS)
     prompts = _openings(config, sources)
     roster = Roster(sources, prompts, settings.dtype, settings.retry, borrow=settings.disk_gb is not None)
     for name in experiment.benchmarks:
@@ -83,7 +86,7 @@ def _trials(name: str, roster: Roster, config: Config) -> ProvenanceTrials | Non
         children=tuple(children),
         tokens=tuple(tokens.items()),
         left_out=tuple(sorted(refused.items())),
-        design=_design(config),
+        design=_design(config, tuple(_families(benchmark, [*tokens, *refused]))),
     )
 
 
@@ -92,8 +95,22 @@ def _made_child(name: str, parent: str, note: str, *, listed: bool) -> Child:
     return Child(name=name, parent=parent if listed else None, origin="made", note=note)
 
 
-def _design(config: Config) -> Design:
+def _families(benchmark: BenchmarkConfig, models: Collection[str]) -> Iterator[Family]:
+    members = [model for lineages in benchmark.families.values() for each in lineages for model in each]
+    for model in members:
+        if model not in models:
+            raise UserError(f"{model} is in a benchmark's families but on none of its lists. Add it to one.")
+        if members.count(model) > 1:
+            raise UserError(f"{model} is twice in a benchmark's families. Keep it in one lineage.")
+    for name, lineages in benchmark.families.items():
+        if name in ("all", "other"):
+            raise UserError(f"The tables have a family named {name} already. Rename yours.")
+        yield Family(name=name, lineages=tuple(map(tuple, lineages)))
+
+
+def _design(config: Config, families: tuple[Family, ...]) -> Design:
     settings = config.provenance
+    testers = tuple(name for name in TESTERS if name != "paper" and name in settings.testers)
     return Design(
         n_prompts=settings.n_prompts,
         alpha=config.alpha,
@@ -106,4 +123,6 @@ def _design(config: Config) -> Design:
         sets=settings.sets,
         set_size=settings.set_size,
         seed=config.seed,
+        testers=testers,
+        families=families if testers else (),
     )

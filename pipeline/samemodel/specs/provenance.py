@@ -91,6 +91,14 @@ class Child(Value):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Family(Value):
+    """Base models of one maker and kind of data. Those of a lineage are related by descent; no others are."""
+
+    name: str
+    lineages: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Design(Value):
     """What the trials vary. A setting that needs more prompts than the pool has is skipped."""
 
@@ -105,6 +113,8 @@ class Design(Value):
     sets: int
     set_size: int
     seed: int
+    testers: tuple[str, ...] = ()  # beside the paper's
+    families: tuple[Family, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """The experiments of model provenance testing."""
 
 from samemodel.report.content import Content, Note, Section, Table
-from samemodel.report.provenance import findings, heatmap, pivots, plots, published
+from samemodel.report.provenance import findings, heatmap, pivots, plots, published, siblings
 from samemodel.report.provenance.benchmarks import Benchmark, read_experiments
 from samemodel.report.run import Run
 
@@ -29,6 +29,13 @@ def _section(name: str, benchmarks: list[Benchmark]) -> Section:
     return Section(
         name,
         findings=findings.findings(benchmarks),
-        figures=[*plots.figures(name, benchmarks), *map(heatmap.figure, benchmarks)],
-        tables=pivots.tables(name, benchmarks),
+        figures=[
+            *plots.figures(name, benchmarks),
+            *siblings.figures(name, benchmarks),
+            *map(heatmap.figure, benchmarks),
+        ],
+        tables=[
+            *pivots.tables(name, benchmarks),
+            *(table for each in benchmarks for table in siblings.tables(each) if table.rows),
+        ],
     )

@@ -1,7 +1,7 @@
 """The provenance tables, read into benchmarks."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from samemodel.report.run import Row, Run
@@ -20,6 +20,15 @@ _VERDICTS = (
     | {"n_prompts": INTEGER, "pool_prompts": INTEGER}
 )
 _PAIRS = dict.fromkeys(["model_1", "model_2"], TEXT.or_blank) | {"k": INTEGER, "n_prompts": INTEGER}
+_GROUP = {"family": TEXT, "origin": TEXT, "alpha": NUMBER, "with_parent": INTEGER}
+_SIBLINGS = {"tester": TEXT, "n_prompts": INTEGER, "without_parent": INTEGER} | {
+    f"{rate}{end}": NUMBER.or_blank for rate in ("recall", "false_parents") for end in ("", "_low", "_high")
+}
+_PAIRED = (
+    dict.fromkeys(["paper_prompts", "paired_prompts"], INTEGER)
+    | dict.fromkeys(["paper_recall", "paired_recall", "gain"], NUMBER)
+    | dict.fromkeys(["gain_low", "gain_high", "paper_false_parents", "paired_false_parents"], NUMBER.or_blank)
+)
 _TABLES = {
     "accuracy": ("provenance", _ACCURACY | {"mean_queries": NUMBER}),
     "controls": ("provenance_controls", _ACCURACY | {"n_controls": INTEGER}),
@@ -28,6 +37,8 @@ _TABLES = {
     "ranks": ("provenance_ranks", {"children": INTEGER, "first": NUMBER, "top_half": NUMBER}),
     "verdicts": ("provenance_verdicts", _VERDICTS),
     "similarity": ("provenance_similarity", {"child": TEXT, "model": TEXT, "similarity": NUMBER}),
+    "siblings": ("provenance_siblings", _GROUP | _SIBLINGS),
+    "paired": ("provenance_paired", _GROUP | _PAIRED),
     "left_out": ("provenance_left_out", dict.fromkeys(["model", "role", "cause"], TEXT)),
 }
 
@@ -45,7 +56,18 @@ class Benchmark:
     ranks: list[Row]
     verdicts: list[Row]
     similarity: list[Row]
+    siblings: list[Row]
+    paired: list[Row]
     left_out: list[Row]
+    tester: str = "paper"  # whose curves these are
+
+    def by_tester(self) -> list["Benchmark"]:
+        """The benchmark as each tester that was run saw it, the paper's first."""
+        testers = dict.fromkeys(row["tester"] for row in self.accuracy)
+        return [replace(self, tester=name) for name in testers if name not in ("known", "bai")]
+
+    def own(self, rows: Iterable[Row]) -> list[Row]:
+        return [row for row in rows if row["tester"] == self.tester]
 
     @property
     def alpha(self) -> float:
@@ -63,9 +85,9 @@ class Benchmark:
     def ks(self) -> list[int]:
         return sorted({row["k"] for row in self.accuracy})
 
-    def curve(self, tester: str = "paper", k: int = 1, alpha: float | None = None) -> list[Row]:
+    def curve(self, tester: str | None = None, k: int = 1, alpha: float | None = None) -> list[Row]:
         """One setting's rows, by rising T."""
-        wanted = (tester, k, alpha or self.alpha)
+        wanted = (tester or self.tester, k, alpha or self.alpha)
         rows = [row for row in self.accuracy if (row["tester"], row["k"], row["alpha"]) == wanted]
         return sorted(rows, key=lambda row: row["n_prompts"])
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from samemodel.report.content import Note, listed
+from samemodel.report.provenance import siblings
 from samemodel.report.provenance.benchmarks import Benchmark, short_names
 from samemodel.report.provenance.pivots import share
 from samemodel.report.run import Row
@@ -14,7 +15,14 @@ def findings(benchmarks: Sequence[Benchmark]) -> list[Note]:
     return [
         note
         for each in benchmarks
-        for note in (*_accuracy(each), *errors([each]), *_selection(each), *_bandit(each), *left_out([each]))
+        for note in (
+            *_accuracy(each),
+            *errors([each]),
+            *siblings.findings(each),
+            *_selection(each),
+            *_bandit(each),
+            *left_out([each]),
+        )
     ]
 
 
@@ -25,8 +33,9 @@ def errors(benchmarks: Sequence[Benchmark]) -> Iterator[Note]:
             names = short_names([*each.known, *(row["child"] for row in wrong)])
             examples = [f"{names[row['closest']]} for {names[row['child']]}" for row in wrong[:_EXAMPLES]]
             yield Note(
-                f"On {each.name}, a wrong parent is named for {len(wrong)} of {len(each.verdicts)} children "
-                f"at {each.n_prompts:,} prompts ({'such as ' * (len(wrong) > _EXAMPLES)}{listed(examples)}). "
+                f"On {each.name}, the paper's tester names a wrong parent for {len(wrong)} of "
+                f"{len(each.verdicts)} children at {each.n_prompts:,} prompts "
+                f"({'such as ' * (len(wrong) > _EXAMPLES)}{listed(examples)}). "
                 "The test finds the most similar model, and shared training data can look like descent."
             )
 
@@ -48,7 +57,8 @@ def _accuracy(benchmark: Benchmark) -> Iterator[Note]:
         )
         yield Note(
             f"On {benchmark.name} ({len(benchmark.verdicts)} children), {benchmark.n_prompts:,} prompts give "
-            f"precision {_worded(row, 'precision')} and recall {_worded(row, 'recall')}.{ranks}"
+            f"the paper's tester precision {_worded(row, 'precision')} and recall {_worded(row, 'recall')}."
+            f"{ranks}"
         )
 
 

@@ -24,15 +24,17 @@ def tables(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Table]:
 
 def accuracy(experiment: str, benchmarks: Sequence[Benchmark]) -> Table:
     rows = [
-        ([each.name, f"{row['n_prompts']:,}"], _metrics(row)) for each in benchmarks for row in each.curve()
+        ([each.name, view.tester, f"{row['n_prompts']:,}"], _metrics(row))
+        for each in benchmarks
+        for view in each.by_tester()
+        for row in view.curve()
     ]
     caption = (
         f"Precision: named parents that are right. Recall: true parents found and not missed. {_BRACKETS}"
     )
     title = f"{experiment}: naming the parent"
-    return Table(
-        "provenance", title, caption, ["benchmark", "prompts"], METRICS, rows, setting_of(benchmarks)
-    )
+    labels = ["benchmark", "tester", "prompts"]
+    return Table("provenance", title, caption, labels, METRICS, rows, setting_of(benchmarks))
 
 
 def left_out(benchmarks: Sequence[Benchmark]) -> list[Table]:
@@ -50,6 +52,10 @@ def share(row: Row, metric: str) -> Cell:
     if row[metric] is None:
         return Cell("–")
     return Cell(f"{row[metric]:.2f}", f"[{row[f'{metric}_low']:.2f}, {row[f'{metric}_high']:.2f}]")
+
+
+def _outcome(outcome: str | None) -> Cell:
+    return Cell(_OUTCOMES.get(outcome or "", "–"), strong=outcome in ("fp", "fn"))
 
 
 def _metrics(row: Row) -> list[Cell]:
@@ -97,13 +103,13 @@ def _ranks(experiment: str, benchmarks: Sequence[Benchmark]) -> Table:
 
 def _sets(experiment: str, benchmarks: Sequence[Benchmark]) -> Table:
     rows = [
-        ([each.name, str(row["prompt_set"]), f"{row['n_prompts']:,}"], _metrics(row))
+        ([each.name, row["tester"], str(row["prompt_set"]), f"{row['n_prompts']:,}"], _metrics(row))
         for each in benchmarks
         for row in each.sets
     ]
     caption = "The sets share no prompt. Brackets hold 95% intervals over children."
     title = f"{experiment}: separate sets of prompts (Table 7)"
-    return Table("provenance_sets", title, caption, ["benchmark", "set", "prompts"], METRICS, rows)
+    return Table("provenance_sets", title, caption, ["benchmark", "tester", "set", "prompts"], METRICS, rows)
 
 
 def _pairs(benchmark: Benchmark) -> Table:
@@ -124,6 +130,7 @@ def _pairs(benchmark: Benchmark) -> Table:
 
 def _verdicts(benchmark: Benchmark) -> Table:
     names = short_names([*benchmark.known, *(row["child"] for row in benchmark.verdicts)])
+    further = [view.tester for view in benchmark.by_tester()[1:]]
     rows = [
         (
             [
@@ -132,22 +139,24 @@ def _verdicts(benchmark: Benchmark) -> Table:
                 names.get(row["true_parent"], row["true_parent"] or "none listed"),
             ],
             [
-                Cell(wording, strong=outcome in ("fp", "fn")),
+                _outcome(outcome),
                 Cell(f"{names[row['closest']]} {row['similarity']:.2f}"),
                 Cell(f"{names[row['runner_up']]} {row['runner_up_similarity']:.2f}"),
                 Cell("< 0.001" if row["p_value"] < 0.001 else f"{row['p_value']:.3f}"),
+                *(_outcome(row.get(f"{tester}_outcome")) for tester in further),
             ],
         )
-        for outcome, wording in _OUTCOMES.items()
+        for outcome in _OUTCOMES
         for row in benchmark.verdicts
         if row["outcome"] == outcome
     ]
     return Table(
         "provenance_verdicts",
         f"{benchmark.experiment}: each child's verdict on {benchmark.name}",
-        f"One draw of {benchmark.n_prompts:,} prompts, errors first. Made children come from the pipeline.",
+        f"One draw of {benchmark.n_prompts:,} prompts, with the paper's tester's outcome and p, its errors "
+        "first. Made children come from the pipeline.",
         ["child", "origin", "true parent"],
-        ["outcome", "closest", "runner-up", "p"],
+        ["outcome", "closest", "runner-up", "p", *further],
         rows,
         folded=len(rows) > 50,
     )

@@ -43,14 +43,18 @@ def figures(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Figure]:
         ylabel = "recall" if kind == "selection" else "precision and recall"
         return Figure(f"{slug(experiment)}_{kind}", f"{experiment}: {title}", caption, panels, xlabel, ylabel)
 
+    views = [
+        (f"{each.name}, {view.tester}" if len(each.by_tester()) > 1 else each.name, view)
+        for each in benchmarks
+        for view in each.by_tester()
+    ]
+
     def together(lines: Lines) -> list[Panel]:
-        drawn = [
-            (each.name, [line for metric in METRICS for line in lines(each, metric)]) for each in benchmarks
-        ]
+        drawn = [(name, [line for metric in METRICS for line in lines(each, metric)]) for name, each in views]
         return [Panel(name, partial(_draw, own)) for name, own in drawn if any(line.rows for line in own)]
 
     def compared(lines: Lines, metrics: Sequence[str] = METRICS) -> list[Panel]:
-        drawn = [(f"{each.name}: {metric}", lines(each, metric)) for each in benchmarks for metric in metrics]
+        drawn = [(f"{name}: {metric}", lines(each, metric)) for metric in metrics for name, each in views]
         return [Panel(name, partial(_draw, own)) for name, own in drawn if sum(bool(x.rows) for x in own) > 1]
 
     every = [
@@ -111,7 +115,7 @@ def _by_controls(benchmark: Benchmark, metric: str) -> list[Line]:
     look = METRICS.index(metric)
     theirs = published.points(benchmark, by_controls=True)
     return [
-        Line(metric, benchmark.controls, metric, look, "n_controls"),
+        Line(metric, benchmark.own(benchmark.controls), metric, look, "n_controls"),
         Line(f"published {metric}", theirs, metric, look, "n_controls", published=True),
     ]
 
@@ -132,7 +136,7 @@ def _with_saving(benchmark: Benchmark, metric: str) -> list[Line]:
 def _with_suspect(benchmark: Benchmark, metric: str) -> list[Line]:
     return [
         Line("any listed parent", benchmark.curve(), metric, 0),
-        Line("one suspect", benchmark.curve("known"), metric, 1),
+        Line("one suspect", benchmark.curve("known") if benchmark.tester == "paper" else [], metric, 1),
     ]
 
 

@@ -28,7 +28,9 @@ def points(benchmark: Benchmark, *, by_controls: bool) -> list[Row]:
     return [
         row
         for row in _read("provenance", benchmark)
-        if row["tester"] == "paper" and not row["prompt_set"] and bool(row["n_controls"]) == by_controls
+        if row["tester"] == benchmark.tester
+        and not row["prompt_set"]
+        and bool(row["n_controls"]) == by_controls
     ]
 
 
@@ -46,7 +48,7 @@ def compare(benchmarks: Sequence[Benchmark]) -> pd.DataFrame:
         }
         for each in benchmarks
         for table, own in (
-            ("provenance", [*each.curve(), *each.curve("bai"), *each.controls, *each.sets]),
+            ("provenance", [*each.curve(), *each.curve("bai"), *each.own([*each.controls, *each.sets])]),
             ("provenance_ranks", each.ranks),
             ("provenance_pairs", each.pairs),
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from samemodel.specs.provenance import Child
 from samemodel.stats.provenance.outcomes import UNLISTED
@@ -32,3 +33,9 @@ class Benchmark:
         answers = {None: NO_PARENT} | {name: index for index, name in enumerate(parents)}
         truth = np.array([answers.get(child.parent, UNLISTED) for child in children])
         return cls(Pool(codes[len(known) :], codes[: len(known)], len(parents)), known, children, truth)
+
+    def codes(self, model: str) -> NDArray:
+        """The first tokens of a known model or a child."""
+        if model in self.known:
+            return self.pool.known[self.known.index(model)]
+        return self.pool.children[[child.name for child in self.children].index(model)]

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 from samemodel.specs.provenance import Design
 from samemodel.stages.provenance_trials.benchmark import Benchmark
+from samemodel.stages.provenance_trials.siblings import SiblingTrials
+from samemodel.stats.provenance.guard import odd_share
 from samemodel.stats.provenance.outcomes import Counts, count_pairs, count_verdicts, share
 from samemodel.stats.provenance.tester import NO_PARENT
 from samemodel.stats.provenance.tokens import count_hits
@@ -25,15 +28,19 @@ _CLOSEST_PAIRS = 5  # rows of Table 8
 
 def tables(benchmark: Benchmark, design: Design) -> dict[str, pd.DataFrame]:
     trials = _Trials(benchmark, design)
+    testers = ("paper", *design.testers)
     rows = {
-        "provenance": [*trials.by_prompts(), *trials.known_parent(), *trials.bandit()],
-        "provenance_controls": trials.by_controls(),
-        "provenance_sets": trials.by_prompt_set(),
+        "provenance": chain(*map(trials.by_prompts, testers), trials.known_parent(), trials.bandit()),
+        "provenance_controls": chain(*map(trials.by_controls, testers)),
+        "provenance_sets": chain(*map(trials.by_prompt_set, testers)),
         "provenance_pairs": trials.closest_pairs(),
         "provenance_ranks": trials.ranks(),
         "provenance_verdicts": trials.verdicts(),
         "provenance_similarity": trials.similarity(),
     }
+    if design.testers:
+        siblings = trials.siblings()
+        rows |= {"provenance_siblings": siblings.rates(), "provenance_paired": siblings.savings()}
     return {name: pd.DataFrame(list(table)) for name, table in rows.items()}
 
 
@@ -44,14 +51,16 @@ class _Trials:
         self.size = min(design.n_prompts, self.pool.size)
         self.budgets = [budget for budget in design.budgets if budget <= self.pool.size]
 
-    def by_prompts(self) -> Iterator[Row]:
+    def by_prompts(self, tester: str) -> Iterator[Row]:
         """Figures 3, 4, 5 and 7."""
         for k in sorted({1, *self.design.ks}):
             alphas = sorted({self.design.alpha, *(self.design.alphas if k == 1 else ())})
-            for size, verdicts in (self.plain if k == 1 else self._judge(k)).items():
+            for size, verdicts in (
+                self.plain if (k, tester) == (1, "paper") else self._judge(k, tester)
+            ).items():
                 for alpha in alphas:
                     counts = count_verdicts(verdicts.named(alpha), self.truth)
-                    yield self._row("paper", size, k, alpha, counts) | {"mean_queries": size}
+                    yield self._row(tester, size, k, alpha, counts) | {"mean_queries": size}
 
     def known_parent(self) -> Iterator[Row]:
         """Figure 6."""
@@ -75,27 +84,34 @@ class _Trials:
                 "out_of_prompts": np.mean([race.starved(budget) for race in races]),
             }
 
-    def by_controls(self) -> Iterator[Row]:
+    def by_controls(self, tester: str) -> Iterator[Row]:
         """Figure 2."""
         rng, known = self._stream("subsets"), len(self.pool.known)
         counts = np.unique(np.geomspace(2, known, 2 * _SUBSET_SIZES).round().astype(int))
         counts = counts if len(counts) <= _SUBSET_SIZES else np.union1d(counts[::2], [known])
         subsets = [
-            self.pool.judge_subsets(self.size, counts.tolist(), rng) for _ in range(self.design.subsets)
+            self.pool.judge_subsets(self.size, counts.tolist(), rng, tester)
+            for _ in range(self.design.subsets)
         ]
         for count, named in zip(counts, stack(subsets, 1).named(self.design.alpha), strict=True):
             outcomes = count_verdicts(named, self.truth)
-            yield {"n_controls": count} | self._row("paper", self.size, 1, self.design.alpha, outcomes)
+            yield {"n_controls": count} | self._row(tester, self.size, 1, self.design.alpha, outcomes)
 
-    def by_prompt_set(self) -> Iterator[Row]:
+    def by_prompt_set(self, tester: str) -> Iterator[Row]:
         """Table 7. The sets share no prompt."""
         sets = min(self.design.sets, self.pool.size)
         size = min(self.design.set_size, self.pool.size // sets)
         for number, prompts in enumerate(
             self.pool.draw(sets * size, 1, self._stream("sets")).reshape(sets, -1)
         ):
-            counts = count_verdicts(self.pool.judge(prompts, [size]).named(self.design.alpha), self.truth)
-            yield {"prompt_set": number + 1} | self._row("paper", size, 1, self.design.alpha, counts)
+            counts = count_verdicts(
+                self.pool.judge(prompts, [size], tester).named(self.design.alpha), self.truth
+            )
+            yield {"prompt_set": number + 1} | self._row(tester, size, 1, self.design.alpha, counts)
+
+    def siblings(self) -> SiblingTrials:
+        sizes = [size for size in self.plain if size <= self.size]
+        return SiblingTrials(self.benchmark, self.design, sizes, self._stream("siblings"))
 
     def closest_pairs(self) -> Iterator[Row]:
         """Table 8. A row without names is the average over all pairs of known models."""
@@ -137,6 +153,7 @@ class _Trials:
         verdicts, known = self.pool.judge(self.prompts, [self.size]), self.benchmark.known
         ranks = iter(parent_ranks(self.hits, self.truth))
         named, order = verdicts.named(self.design.alpha)[0], np.argsort(-self.hits, kind="stable")
+        further = self._further_verdicts()
         for index, (child, truth) in enumerate(zip(self.benchmark.children, self.truth, strict=True)):
             best, second = order[index, :2]
             yield {
@@ -154,7 +171,7 @@ class _Trials:
                 "note": child.note or None,
                 "n_prompts": self.size,
                 "alpha": self.design.alpha,
-            }
+            } | {column: values[index] for column, values in further.items()}
 
     def similarity(self) -> Iterator[Row]:
         for child, hits in dict(
@@ -170,7 +187,7 @@ class _Trials:
 
     @cached_property
     def plain(self) -> dict[int, Verdicts]:
-        return self._judge(1)
+        return self._judge(1, "paper")
 
     @cached_property
     def prompts(self) -> NDArray:
@@ -180,8 +197,21 @@ class _Trials:
     def hits(self) -> NDArray:
         return self.pool.hits(self.prompts, [self.size])[0]
 
-    def _judge(self, k: int) -> dict[int, Verdicts]:
-        """For each T that the pool allows, verdicts shaped (draws, children)."""
+    def _further_verdicts(self) -> dict[str, list]:
+        """The other testers' columns of the verdict table."""
+        columns: dict[str, list] = {}
+        for tester in self.design.testers:
+            verdicts = self.pool.judge(self.prompts, [self.size], tester)
+            columns[f"{tester}_outcome"] = list(
+                map(_outcome, verdicts.named(self.design.alpha)[0], self.truth)
+            )
+            columns[f"{tester}_p_value"] = list(verdicts.pvalue[0])
+        if "guarded" in self.design.testers:
+            columns["odd_share"] = list(odd_share(self.pool.agreement(self.prompts).tally(self.size)))
+        return columns
+
+    def _judge(self, k: int, tester: str) -> dict[int, Verdicts]:
+        """For each T that the pool allows, verdicts shaped (draws, children). Testers share the draws."""
         wanted = {*self.design.sizes, *([self.size, *self.budgets] if k == 1 else [])}
         # Selection exists to save prompts, so it is tried only below the full T.
         sizes = sorted(size for size in wanted if size * k <= self.pool.size and (k == 1 or size < self.size))
@@ -189,7 +219,11 @@ class _Trials:
             return {}
         rng = self._stream(f"draws {k}")
         draws = stack(
-            [self.pool.judge(self.pool.draw(sizes[-1], k, rng), sizes) for _ in range(self.design.draws)], 1
+            [
+                self.pool.judge(self.pool.draw(sizes[-1], k, rng), sizes, tester)
+                for _ in range(self.design.draws)
+            ],
+            1,
         )
         return {size: Verdicts(draws.best[i], draws.pvalue[i]) for i, size in enumerate(sizes)}
 

@@ -72,3 +72,12 @@ def share(right: NDArray, wrong: NDArray) -> Share:
 
     low, high = (optimize.brentq(excess, 0, 1, args=(level,)) for level in (0.025, 0.975))
     return Share(value, min(low, value), max(high, value))
+
+
+def mean_over_children(differences: NDArray) -> Share:
+    """The mean of each child's difference between two shares, with Student's interval; one child has none."""
+    count, mean = len(differences), float(differences.mean())
+    if count < 2:
+        return Share(mean, np.nan, np.nan)
+    margin = float(special.stdtrit(count - 1, 0.975) * differences.std(ddof=1) / np.sqrt(count))
+    return Share(mean, max(mean - margin, -1), min(mean + margin, 1))

@@ -1,18 +1,29 @@
 """Algorithms 1 and 2: is the most similar model a candidate, and more similar than every other?"""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special, stats
 
-from samemodel.stats.provenance.tokens import Indices, count_hits, encode
+from samemodel.stats.provenance.agreement import Agreement, Tally
+from samemodel.stats.provenance.guard import guard_pvalue
+from samemodel.stats.provenance.paired import paired_pvalue
+from samemodel.stats.provenance.tokens import Indices, encode
 
 NO_PARENT = -1
 SMALL_CELL = 5  # the authors' code turns to Fisher's exact test where a cell is under this
 
 Tokens = Collection[Hashable]
+
+# Each gives the p-value of naming the most similar model, were that a candidate.
+TESTERS: dict[str, Callable[[Tally], NDArray]] = {
+    "paper": lambda tally: best_model(tally.hits, tally.size, np.ones(tally.hits.shape[-1], bool))[1],
+    "paired": paired_pvalue,
+    # Both must reject, so the guard can withhold a name but never add one.
+    "guarded": lambda tally: np.maximum(paired_pvalue(tally), guard_pvalue(tally)),
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,7 @@ class ProvenanceResult:
     pvalue: float  # the smallest alpha that names a parent; 1 if a control or a tie comes first
     parent: str | None
     similarity: dict[str, float]  # every candidate and control, most similar first
+    withheld: str | None = None  # the candidate that would be the parent but for the guard
 
 
 def provenance_test(
@@ -31,6 +43,7 @@ def provenance_test(
     controls: Mapping[str, Tokens] | None = None,
     *,
     alpha: float = 0.05,
+    tester: str = "paper",
 ) -> ProvenanceResult:
     """Test which of `parents`, if any, `child` was derived from.
 
@@ -43,6 +56,10 @@ def provenance_test(
     lone parent, which has nothing to beat. A finding means "clearly the most similar of those listed":
     shared training data can cause that too.
 
+    `tester="paired"` compares models by McNemar's test, which needs fewer prompts. `"guarded"` also
+    requires evidence that the winner stands between the child and every other model, as a parent does
+    and a sibling need not. Without that evidence the winner is `withheld`.
+
     >>> child = list("abcdefgh" * 10)
     >>> provenance_test(child, {"near": list("abcdefxx" * 10), "far": list("abxxxxxx" * 10)}).parent
     'near'
@@ -50,14 +67,20 @@ def provenance_test(
     known = _known_models(child, parents, controls or {})
     if not 0 < alpha < 1:
         raise ValueError(f"alpha must lie between 0 and 1, not {alpha}.")
+    if tester not in TESTERS:
+        raise ValueError(f"tester must be one of {', '.join(TESTERS)}, not {tester!r}.")
     codes, names, size = encode([child, *known.values()]), list(known), len(child)
-    hits = count_hits(codes[:1], codes[1:], [size])[0, 0]
-    best, pvalue = best_model(hits, size, np.array([name in parents for name in names]))
+    tally = Agreement.of(codes[:1], codes[1:]).tally(size)
+    hits, best = tally.hits[0], tally.winner[0]
+    candidate = names[best] in parents
+    pvalue = TESTERS[tester](tally)[0] if candidate else 1.0
+    withheld = tester == "guarded" and candidate and paired_pvalue(tally)[0] <= alpha < pvalue
     return ProvenanceResult(
         statistic=float(hits[best] / size),
         pvalue=float(pvalue),
         parent=names[best] if pvalue <= alpha else None,
         similarity={names[index]: float(hits[index] / size) for index in np.argsort(-hits, kind="stable")},
+        withheld=names[best] if withheld else None,
     )
 
 

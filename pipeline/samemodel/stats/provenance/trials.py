@@ -8,9 +8,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from samemodel.stats.provenance.agreement import Agreement, Tally
 from samemodel.stats.provenance.bandit import Race, race
 from samemodel.stats.provenance.selection import select_prompts
-from samemodel.stats.provenance.tester import NO_PARENT, best_model
+from samemodel.stats.provenance.tester import NO_PARENT, TESTERS
 from samemodel.stats.provenance.tokens import Codes, Indices, count_hits
 
 
@@ -52,25 +53,34 @@ class Pool:
     def hits(self, prompts: Indices, sizes: Sequence[int]) -> NDArray:
         return count_hits(self.children.take(prompts, 1), self.known.take(prompts, 1), sizes)
 
-    def judge(self, prompts: Indices, sizes: Sequence[int]) -> Verdicts:
-        """Algorithm 1 on the first `size` of `prompts`, shaped (sizes, children)."""
-        hits = self.hits(prompts, sizes)
-        return stack([Verdicts(*best_model(h, n, self.candidate)) for h, n in zip(hits, sizes, strict=True)])
+    def agreement(self, prompts: Indices) -> Agreement:
+        return Agreement.of(self.children.take(prompts, 1), self.known.take(prompts, 1))
 
-    def judge_subsets(self, size: int, counts: Sequence[int], rng: Generator) -> Verdicts:
+    def judge(self, prompts: Indices, sizes: Sequence[int], tester: str = "paper") -> Verdicts:
+        """Algorithm 1 on the first `size` of `prompts`, shaped (sizes, children)."""
+        agreement = self.agreement(prompts)
+        return stack([decide(agreement.tally(size), self.candidate, tester) for size in sizes])
+
+    def judge_subsets(
+        self, size: int, counts: Sequence[int], rng: Generator, tester: str = "paper"
+    ) -> Verdicts:
         """Algorithm 1 with only `count` random known models, shaped (counts, children)."""
-        (hits,) = self.hits(self.draw(size, 1, rng), [size])
+        agreement = self.agreement(self.draw(size, 1, rng))
         verdicts = []
         for count in counts:
             kept = rng.choice(len(self.known), count, replace=False)
-            best, pvalue = best_model(hits[:, kept], size, self.candidate[kept])
-            verdicts.append(Verdicts(kept[best], pvalue))
+            found = decide(agreement.among(kept).tally(size), self.candidate[kept], tester)
+            verdicts.append(Verdicts(kept[found.best], found.pvalue))
         return stack(verdicts)
 
     def race(self, budget: int, alpha: float, rng: Generator) -> Race:
         """Algorithm 4. Two finalists may share the whole budget, if the pool has that many prompts."""
         prompts = self.draw(min(self.size, budget * len(self.known) // 2 + 1), 1, rng)
         return race(self.children.take(prompts, 1), self.known.take(prompts, 1), alpha, budget)
+
+
+def decide(tally: Tally, candidate: NDArray[np.bool_], tester: str) -> Verdicts:
+    return Verdicts(tally.winner, np.where(candidate[tally.winner], TESTERS[tester](tally), 1.0))
 
 
 def stack(verdicts: Sequence[Verdicts], axis: int = 0) -> Verdicts:

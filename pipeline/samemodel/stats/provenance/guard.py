@@ -1,0 +1,31 @@
+"""The guard against siblings: does the winner stand between the child and every other known model?
+
+A descendant has what it shares with a third model, a witness, by way of its parent. So where just two of
+the three agree, the parent is seldom the odd one out. A sibling learnt from the data for itself, and often
+sides with the witness against the winner: among three equals, each is odd a third of the time.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from samemodel.stats.provenance.agreement import Tally
+
+ODD_LIMIT = 0.26  # tuned on the GPT-2 family alone; docs/provenance.md has the protocol
+
+
+def guard_pvalue(tally: Tally, limit: float = ODD_LIMIT) -> NDArray:
+    """The exact p-value that, with every witness, the winner is the odd one in a share under `limit`.
+
+    The burden is on descent: too few prompts give a large p-value, as a sibling does.
+    """
+    return tally.worst(special.bdtr(tally.winner_apart, _split(tally), limit))
+
+
+def odd_share(tally: Tally) -> NDArray:
+    """The share of split prompts on which the winner is the odd one, with the least favourable witness."""
+    return tally.worst(tally.winner_apart / np.maximum(_split(tally), 1))
+
+
+def _split(tally: Tally) -> NDArray:
+    return tally.winner_apart + tally.other_apart + tally.child_apart
