@@ -10,6 +10,7 @@ import pytest
 
 from live_endpoint import Answer
 from samemodel.cli.audit_findings import field_findings
+from samemodel.stages.diagnosis import _template_date
 from samemodel.stats.rut import uniformity_pvalue
 
 SAMPLING = {"do_sample": True, "top_k": 0}
@@ -47,9 +48,10 @@ def test_the_saved_responses_withhold_the_verdict_too(audit, judge, proxy):
     assert (again["verdict"], again.findings["temperature_ignored"]["explains"]) == (None, True)
 
 
-def test_a_temperature_check_that_could_not_run_is_resumed(audit, proxy, other_reference):
+def test_a_temperature_check_that_could_not_run_is_resumed(audit, judge, proxy, other_reference):
     proxy.fault = lambda query: None if query.body["temperature"] else Answer(503)
-    assert audit("--reference", other_reference, "--retries=0")["verdict"] is None
+    assert audit("--reference", other_reference, "--retries=0", "--out=saved")["verdict"] is None
+    assert judge("--reference", other_reference, "--responses=saved/responses.jsonl")["verdict"] is None
     proxy.fault = lambda _: None
     assert (audit("--reference", other_reference)["verdict"], len(proxy.delivered)) == ("different", 52)
 
@@ -72,6 +74,15 @@ def test_a_batch_that_names_no_temperature_is_not_judged_at_ours(judge):
 @pytest.mark.parametrize(("taken", "explains"), [(["top_k"], True), (["repeat_penalty"], False)])
 def test_a_penalty_that_could_not_be_turned_off_explains_a_rejection(taken, explains):
     assert [each.explains for each in field_findings(taken, penalises_repeats=True)] == [explains]
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_fixed", "explains"),
+    [("2024-07-26", True, True), ("2025-03-01", True, False), ("2024-07-26", False, False)],
+)
+def test_a_fixed_date_far_from_the_queries_explains_a_rejection(printed, is_fixed, explains):
+    responses = pd.DataFrame({"template_date": [printed], "received": ["2025-03-02T00:10:00+00:00"]})
+    assert _template_date(responses, is_fixed).explains == explains
 
 
 def test_a_known_system_prompt_is_given_to_the_reference_alone(audit, proxy):

@@ -23,7 +23,7 @@ from samemodel.plan.sources import Sources
 from samemodel.prompts.responses import Recorded, read_responses_file, to_jsonl
 from samemodel.prompts.sampling import shuffled
 from samemodel.report import audit as report
-from samemodel.report.audit import Audit, Traffic
+from samemodel.report.audit import Audit, Traffic, Usage
 from samemodel.stages.diagnosis import PROBE_PROMPTS, PROBE_REPEATS, temperature_findings
 from samemodel.store.cache import Cache
 from samemodel.store.files import write_atomically, write_json
@@ -52,7 +52,7 @@ def _audit_file(options: Namespace, console: Console) -> int:
     file = read_responses_file(options.responses, options.prompts and Path(options.prompts))
     audit_flags.adopt(options, file.recorded)
     config, sources = _configure(options)
-    day = options.template_date or _first_day(file.replies)
+    day = options.template_date or Usage.of(file.replies).first_reply
     reference = _open_reference(options, config, sources, console, day)
     if reference.prints_date and not day:
         raise UserError("The chat template prints the date. Give that of the queries with --template-date.")
@@ -64,10 +64,6 @@ def _audit_file(options: Namespace, console: Console) -> int:
     noted = file_findings(file, len(fitting), judged.audit)
     audit = replace(judged.audit, findings=[*judged.audit.findings, *noted])
     return _publish(audit, judged, options, sources.cache)
-
-
-def _first_day(replies: Sequence[Reply]) -> str | None:
-    return min((reply.received for reply in replies if reply.received), default=None)
 
 
 def _collect(options: Namespace, console: Console) -> int:
@@ -108,7 +104,8 @@ def _audit_endpoint(options: Namespace, console: Console) -> int:
     console.print(f"If the test rejects, {_PROBES} more queries will check that the temperature is heeded.")
     replies, journal = _ask(options, config, collector, request, prompts)
     earlier = sorted(journal.earlier(), key=lambda reply: reply.received or "")
-    reference = reference.on(options.template_date or _first_day(replies))  # A collection may be old.
+    # A collection may be old.
+    reference = reference.on(options.template_date or Usage.of(replies).first_reply)
     judged = reference.judge(
         endpoint.title(), replies, {each.prompt: each.response for each in earlier if each.response}
     )

@@ -24,6 +24,9 @@ def file_findings(file: ResponsesFile, fitting: int, audit: Audit) -> Iterator[F
     if file.recorded.temperature_check == "ignored":
         text = "The audit that saved this file found that the endpoint ignores the temperature."
         yield Finding("temperature_ignored", text, explains=True)
+    elif file.recorded.temperature_check == "unchecked":
+        text = "The audit that saved this file got no response to its check of the temperature."
+        yield Finding("temperature_unchecked", text, explains=True)
     elif audit.rejects and file.recorded.temperature_check != "heeded":
         text = (
             f"A file cannot show that it was sampled at temperature {audit.settings.temperature:g} with no "

@@ -155,7 +155,7 @@ class Reference:
             missing=screened.missing,
             findings=findings,
             settings=self._settings(),
-            usage=_usage(replies),
+            usage=Usage.of(replies),
         )
         probes = diagnosis.probe_prompts(screened.responses, references)
         errors = dict(zip(targets["prompt"], screened.errors, strict=True))
@@ -177,17 +177,6 @@ class Reference:
             alpha=config.alpha,
             seed=config.seed,
         )
-
-
-def _usage(replies: Sequence[Reply]) -> Usage:
-    times = [reply.received for reply in replies if reply.received]
-    return Usage(
-        queries=len(replies),
-        prompt_tokens=sum(reply.prompt_tokens or 0 for reply in replies),
-        completion_tokens=sum(reply.completion_tokens or 0 for reply in replies),
-        first_reply=min(times, default=None),
-        last_reply=max(times, default=None),
-    )
 
 
 def _unusable(name: str, error: Exception) -> UserError:

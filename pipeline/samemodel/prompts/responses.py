@@ -27,7 +27,7 @@ class Recorded:
     api: str | None = None
     system_prompt: str | None = None
     template_date: str | None = None
-    temperature_check: str | None = None  # heeded or ignored, by an audit's queries at temperature 0
+    temperature_check: str | None = None  # heeded, ignored or unchecked, by the queries at temperature 0
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 from samemodel.config.style import Style
 from samemodel.report.content import Figure, Panel, printable
 from samemodel.report.palette import GUIDE, look
-from samemodel.store.replies import ERRORS
+from samemodel.store.replies import ERRORS, Reply
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,6 +55,17 @@ class Usage:
     completion_tokens: int
     first_reply: str | None
     last_reply: str | None
+
+    @classmethod
+    def of(cls, replies: Sequence[Reply]) -> Usage:
+        times = [reply.received for reply in replies if reply.received]
+        return cls(
+            queries=len(replies),
+            prompt_tokens=sum(reply.prompt_tokens or 0 for reply in replies),
+            completion_tokens=sum(reply.completion_tokens or 0 for reply in replies),
+            first_reply=min(times, default=None),
+            last_reply=max(times, default=None),
+        )
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ None of these is a test. A sign can withhold an accusation and never makes one, 
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ PROBE_PROMPTS, PROBE_REPEATS = 4, 3
 
 
 def diagnose(
-    screened: Screened, references: pd.DataFrame, alpha: float, seed: int
+    screened: Screened, references: pd.DataFrame, alpha: float, seed: int, *, date_is_fixed: bool = False
 ) -> tuple[BoundedResult, list[Finding]]:
     """Test each prompt's first response, and name what is odd in all of them."""
     responses = screened.responses
@@ -29,7 +30,7 @@ def diagnose(
         _prompt_tokens(responses),
         _leading_space(responses, references),
         _repetition(responses, references),
-        _template_date(responses),
+        _template_date(responses, date_is_fixed),
     ]
     if result.pvalue <= alpha:
         found += [
@@ -136,14 +137,18 @@ def _prompt_tokens(responses: pd.DataFrame) -> Finding | None:
     return Finding("tokenizer", text)
 
 
-def _template_date(responses: pd.DataFrame) -> Finding | None:
+def _template_date(responses: pd.DataFrame, is_fixed: bool) -> Finding | None:
+    """Most servers print the day of the query, as an audit does by default. A run's date is fixed."""
     if not (dates := set(responses["template_date"]) - {""}):
         return None
     text = (
         f"The chat template prints a date, and the reference was given {min(dates)}. "
         "If the endpoint prints another, set the template date to that."
     )
-    return Finding("template_date", text)
+    if not is_fixed:
+        return Finding("template_date", text)
+    printed, asked = date.fromisoformat(min(dates)), date.fromisoformat(responses["received"].max()[:10])
+    return Finding("template_date", text, explains=abs((asked - printed).days) > 1)
 
 
 def _leading_space(responses: pd.DataFrame, references: pd.DataFrame) -> Finding | None:

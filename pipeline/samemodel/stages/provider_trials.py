@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import asdict, fields, replace
-from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -31,9 +30,8 @@ def run(spec: ProviderTrials, out: Path, context: Context) -> None:
     design = Design(**{field.name: getattr(spec, field.name) for field in fields(Design)})
     if isinstance(spec.targets[0], ScoreReplies):
         screened = screen(targets, references, spec.references[0].max_new_tokens)
-        findings = diagnose(screened, references, spec.alpha, spec.seed)[1]
+        findings = diagnose(screened, references, spec.alpha, spec.seed, date_is_fixed=True)[1]
         scores, times = (screened.reference, screened.target), sorted(set(targets["received"]))
-        findings = [_dated(each, targets) if each.name == "template_date" else each for each in findings]
         if screened.compared_tokens:  # MMD has no tokens to cut at
             design = replace(design, tests=tuple(test for test in design.tests if test != "mmd"))
     else:
@@ -56,12 +54,6 @@ def run(spec: ProviderTrials, out: Path, context: Context) -> None:
     write_tables(out, providers=power.assign(**counts, first_reply=first, last_reply=last))
     if findings:
         write_tables(out, provider_findings=pd.DataFrame(map(asdict, findings)))
-
-
-def _dated(finding: Finding, targets: pd.DataFrame) -> Finding:
-    """A run's template date is fixed, while most servers print the day of the query."""
-    printed, asked = (date.fromisoformat(targets[name].max()[:10]) for name in ("template_date", "received"))
-    return replace(finding, explains=abs((asked - printed).days) > 1)
 
 
 def _by_prompt(table: pd.DataFrame, column: str) -> np.ndarray:
