@@ -1,6 +1,6 @@
-"""Check the audit's calibration on an honest `transformers serve`: 20 responses to each of 100 prompts.
+"""Check the audit's calibration on an honest server: 20 responses to each of 100 prompts.
 
-python benchmarks/audit_calibration.py [--repeats 20] [--seed 0] [--work DIR]
+python benchmarks/audit_calibration.py SERVER [--repeats 20] [--seed 0] [--work DIR]
 
 The seed draws the prompts and references; 0 shares those of audit_verdicts.py. An interrupted run goes on.
 """
@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import scipy.stats
-from audit_verdicts import BATCHING, REFERENCE, served
 from rich.console import Console
+from servers import REFERENCE, SLOTS, served
 
 from samemodel.cli import audit_flags
 from samemodel.cli.auditing import Reference
@@ -26,10 +26,9 @@ from samemodel.stats.rut import randomized_ranks, uniformity_pvalue
 from samemodel.store.cache import Cache
 
 RESAMPLES = 2000
-BATCH = 32
 
 
-def measure(work: Path, repeats: int, seed: int) -> tuple[Screened, float]:
+def measure(server: str, work: Path, repeats: int, seed: int) -> tuple[Screened, float]:
     """Each step is the audit's own, at its defaults."""
     options = audit_flags.parse(
         [f"--reference={REFERENCE}", "--responses=-", f"--cache-dir={work / 'cache'}", f"--seed={seed}"]
@@ -38,15 +37,13 @@ def measure(work: Path, repeats: int, seed: int) -> tuple[Screened, float]:
     sources = Sources(Cache(work / "cache"), config.models, config.trust)
     reference = Reference.open(config, sources, console, api="chat", system_prompt=None)
     prompts = choose_prompts(config.prompt_sets["chat"], config.n, config.seed, sources, reference.fits)
-    with served(REFERENCE, BATCHING, work / "calibration") as url:
-        endpoint = Endpoint(base_url=url, model=REFERENCE, concurrency=BATCH, timeout=900)
+    with served(server, work / server) as url:
+        endpoint = Endpoint(base_url=url, model=REFERENCE, concurrency=SLOTS, timeout=900)
         request = Request(endpoint=endpoint, temperature=config.temperature, max_tokens=config.max_new_tokens)
         collector = Collector(
             Client(endpoint, REQUESTS_PER_QUERY * config.n * repeats), sources.cache, console
         )
-        replies = collector.gather(
-            request, prompts, collector.journal(request, f"seed-{seed}" if seed else "first"), repeats
-        )
+        replies = collector.gather(request, prompts, collector.journal(request, f"seed-{seed}"), repeats)
     targets, references = reference.score(replies, reference.sample(prompts))
     return screen(targets, references, config.max_new_tokens), config.alpha
 
@@ -76,13 +73,14 @@ def report(target: np.ndarray, reference: np.ndarray, alpha: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("server", choices=["batching", "llama", "honest"], help="the last takes over an hour")
     parser.add_argument("--repeats", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--work", type=Path, default=Path("results/audits/benchmark"))
     options = parser.parse_args()
-    screened, alpha = measure(options.work.absolute(), options.repeats, options.seed)
+    screened, alpha = measure(options.server, options.work.absolute(), options.repeats, options.seed)
     np.savez(
-        options.work / "calibration" / f"scores-{options.seed}.npz",
+        options.work / options.server / f"scores-{options.seed}.npz",
         target=screened.target,
         reference=screened.reference,
     )

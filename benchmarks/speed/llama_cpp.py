@@ -5,27 +5,16 @@ import subprocess
 from pathlib import Path
 
 import torch
-from huggingface_hub import snapshot_download
-from subjects import NEW_TOKENS, REAL
+from subjects import NEW_TOKENS
 
-PEERS = Path(".peers").absolute()  # made by `make bench`
-
-
-def model_file() -> Path:
-    path = PEERS / "model.gguf"
-    if not path.exists():
-        folder = snapshot_download(REAL, allow_patterns=["*.txt", "*.safetensors", "[cgstv]*.json"])
-        script, partial = Path(__file__).parent / "peers" / "to_gguf.py", path.with_suffix(".part")
-        subprocess.run([PEERS / "bin" / "python", script, folder, partial], check=True)
-        partial.rename(path)
-    return path
+PEERS = Path(".peers").absolute()  # made by `make peers`
 
 
 def decoding_seconds(prompt_tokens: int, sequences: int) -> float:
     """As llama.cpp reports it: without loading, the shared prompt, sampling or scores."""
     context, threads = prompt_tokens + sequences * NEW_TOKENS + 256, torch.get_num_threads()
     flags = f"-c {context} -npp {prompt_tokens} -ntg {NEW_TOKENS} -npl {sequences} -pps -kvu -t {threads}"
-    command = [str(PEERS / "bin" / "llama-batched-bench"), "-m", str(model_file()), *flags.split()]
+    command = [str(PEERS / "bin" / "llama-batched-bench"), "-m", str(PEERS / "model.gguf"), *flags.split()]
     done = subprocess.run([*command, "--output-format", "jsonl"], capture_output=True, text=True, check=True)
     (line,) = (line for line in (done.stdout + done.stderr).splitlines() if '"t_tg"' in line)
     return json.loads(line[line.index("{") :])["t_tg"]

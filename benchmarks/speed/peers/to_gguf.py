@@ -1,14 +1,17 @@
-"""`to_gguf.py FOLDER FILE`: write a SmolLM2 checkpoint in llama.cpp's format, in float32."""
+"""`to_gguf.py FILE`: write SmolLM2-135M-Instruct in llama.cpp's format, in float32."""
 
 import json
 import sys
 from pathlib import Path
 
 import gguf
+from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
 
-def main(folder: Path, path: Path) -> None:
+def main(path: Path) -> None:
+    wanted = ["config.json", "tokenizer*.json", "model.safetensors"]
+    folder = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=wanted))
     config, tokenizer, chat = (
         json.loads((folder / f"{name}.json").read_bytes())
         for name in ("config", "tokenizer", "tokenizer_config")
@@ -49,4 +52,4 @@ def main(folder: Path, path: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]))

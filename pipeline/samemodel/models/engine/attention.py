@@ -74,7 +74,7 @@ class Branches:
     distance: Tensor  # (nodes, length + steps): to the prompt's keys, and then to those of the node's path
 
     def attend(self, query: Tensor, on_path: Tensor, rule: Rule) -> tuple[Tensor, Tensor]:
-        """Given the products with the path's keys: the prompt's part of the output, and the path's weights."""
+        """From products with the path's keys: the prompt's part of the output, and the path's weights."""
         keys, values = next(self.prompts)
         products = torch.cat([self._by_prompt(query, keys.mT), on_path], dim=-1)
         weights = rule.logits(products, self.distance[:, None, None]).softmax(-1)
