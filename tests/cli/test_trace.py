@@ -68,10 +68,30 @@ def test_the_child_is_no_candidate_for_itself_and_copies_tie(trace):
     assert "tie as the most similar" in out
 
 
+def test_a_sibling_is_withheld_unless_the_guard_is_off(trace, monkeypatch):
+    # The child has 36 prompts in common with ada alone and 16 with bob alone; ada and bob have 8.
+    tokens = {
+        "m/kid": "a" * 36 + "b" * 16 + "k" * 8 + "x" * 20,
+        "m/ada": "a" * 36 + "a" * 16 + "c" * 8 + "x" * 20,
+        "m/bob": "b" * 36 + "b" * 16 + "c" * 8 + "x" * 20,
+    }
+    monkeypatch.setattr("samemodel.cli.tracing._ask", lambda spec, *_: list(tokens[spec.label]))
+    parents = ["m/ada", "m/bob"]
+    status, out, _ = trace("m/kid", parents=parents)
+    assert status == 0
+    assert "m/ada is clearly the most similar, but the evidence cannot tell descent from shared" in out
+    _, found, _ = trace("m/kid", "--json", parents=parents)
+    assert (found["parent"], found["withheld"], found["tester"]) == (None, "m/ada", "guarded")
+    assert found["p_value"] > 0.05
+    for tester in ("paper", "paired"):
+        status, found, _ = trace("m/kid", "--json", "--tester", tester, parents=parents)
+        assert (status, found["parent"], found["withheld"]) == (3, "m/ada", None)
+
+
 def test_an_adapter_is_served_on_the_base_that_it_names(trace):
     settings = peft.LoraConfig(r=2, target_modules=["q_proj"], init_lora_weights=False)
     peft.get_peft_model(AutoModelForCausalLM.from_pretrained("m/ada"), settings).save_pretrained("m/lora")
-    _, found, _ = trace("m/lora", "--json")
+    _, found, _ = trace("m/lora", "--json", "--tester", "paper")
     assert found["parent"] == "m/ada"
     assert found["similarity"]["m/ada"] < 1
 

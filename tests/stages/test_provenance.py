@@ -92,6 +92,22 @@ def test_a_child_is_traced_and_every_table_and_figure_is_made(project, bench):
     assert set(project.pending(*bench("alpha=0.01"))) == {"provenance_trials", "tables", "figures"}
 
 
+@pytest.mark.parametrize(
+    ("families", "change", "message"),
+    [
+        ("{a: [[m/ada], [m/gone]]}", "seed=0", "m/gone is in a benchmark's families but on none"),
+        ("{a: [[m/ada], [m/bob]], b: [[m/ada]]}", "seed=0", "m/ada is twice"),
+        ("{all: [[m/ada], [m/bob]]}", "seed=0", "a family named all already"),
+        ("{}", "provenance.testers=[pared]", "Did you mean paired"),
+    ],
+)
+def test_bad_families_and_testers_are_refused(project, bench, families, change, message):
+    lines = ["parents: parents.txt", "children: children.txt", f"families: {families}"]
+    write_lines(project.folder / "conf/benchmark/mine.yaml", lines)
+    with pytest.raises(UserError, match=message):
+        project.plan(*bench(change))
+
+
 def test_similarity_is_that_of_one_prompt_a_pass(project, bench):
     project.build(*bench())
 

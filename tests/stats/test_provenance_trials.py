@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from statsmodels.stats.proportion import proportion_confint
 
+from samemodel.config.provenance import TESTERS
 from samemodel.stats.provenance import provenance_test
 from samemodel.stats.provenance.bandit import race
 from samemodel.stats.provenance.outcomes import UNLISTED, count_pairs, count_verdicts, share
@@ -28,15 +29,16 @@ def test_hits_are_counted_on_each_leading_run_of_prompts():
     assert np.array_equal(count_hits(children, known, [1, 13, 300]), expected)
 
 
-def test_trials_give_the_public_tests_verdicts():
+@pytest.mark.parametrize("tester", TESTERS)
+def test_trials_give_the_public_tests_verdicts(tester):
     pool = Pool(*family(200), parents=4)
     prompts = pool.draw(120, 1, np.random.default_rng(0))
     assert len(set(prompts)) == 120
-    verdicts = pool.judge(prompts, [30, 120])
+    verdicts = pool.judge(prompts, [30, 120], tester)
     for size, named, pvalues in zip([30, 120], verdicts.named(0.05), verdicts.pvalue, strict=True):
         *parents, control = pool.known[:, prompts[:size]]
         for child, parent, pvalue in zip(pool.children[:, prompts[:size]], named, pvalues, strict=True):
-            result = provenance_test(child, dict(enumerate(parents)), {"control": control})
+            result = provenance_test(child, dict(enumerate(parents)), {"control": control}, tester=tester)
             assert (result.parent, result.pvalue) == (None if parent == NO_PARENT else parent, pvalue)
 
 

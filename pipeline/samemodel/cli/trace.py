@@ -14,6 +14,7 @@ from samemodel.cli.arguments import new_parser
 from samemodel.cli.querying import add_endpoint_flags
 from samemodel.cli.remote_child import RemoteChild
 from samemodel.cli.tracing import Question, trace
+from samemodel.config.provenance import TESTERS
 from samemodel.config.schema import TrustConfig
 from samemodel.config.validate import DTYPES, POSITIVE, require_range
 from samemodel.errors import UserError
@@ -40,6 +41,7 @@ def main(arguments: Sequence[str]) -> int:
         prompts=_prompts(options),
         k=options.k,
         alpha=options.alpha,
+        tester=options.tester,
         dtype=options.dtype,
         skip_unusable=options.skip_unusable,
     )
@@ -96,6 +98,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--n-prompts", type=int, metavar="T", help=f"default: all of --prompts, or {BUNDLED_PROMPTS} bundled")
     add("--k", type=int, default=1, help="ask the child only the most telling of each K prompts")
     add("--alpha", type=float, default=0.05, help="the significance level (default: %(default)s)")
+    add(
+        "--tester",
+        choices=TESTERS,
+        default="guarded",
+        help="guarded (default) is the paper's tester with a guard against siblings; paired needs fewer "
+        "prompts, but names more false parents",
+    )
     add("--skip-unusable", action="store_true", help="go on without listed models that cannot be loaded")
     add("--dtype", choices=DTYPES, default="float32")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto")

@@ -35,6 +35,7 @@ class Question:
     prompts: Openings  # k for each one that the child is asked
     k: int
     alpha: float
+    tester: str
     dtype: str
     skip_unusable: bool
 
@@ -80,7 +81,7 @@ def trace(
     known = {name: list(compress(tokens, answered)) for name, tokens in known.items()}
     parents = {name: known[name] for name in question.parents if name in known}
     tokens = [token for token in answers if token is not None]
-    result = provenance_test(tokens, parents, known, alpha=question.alpha)
+    result = provenance_test(tokens, parents, known, alpha=question.alpha, tester=question.tester)
     return Traced(
         child=remote.collector.client.endpoint.title() if remote else question.child,
         parent=result.parent,
@@ -91,6 +92,8 @@ def trace(
         unanswered=answered.count(False),
         k=question.k,
         alpha=question.alpha,
+        tester=question.tester,
+        withheld=result.withheld,
         left_out={name: "It is the child itself." for name in listed if name not in names} | refused,
     )
 

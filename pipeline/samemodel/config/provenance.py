@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from omegaconf import MISSING
 
+# Those of stats.provenance.tester, which is too slow to import just for their names.
 TESTERS = ("paper", "paired", "guarded")
 
 

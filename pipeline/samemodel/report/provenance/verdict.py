@@ -26,6 +26,8 @@ class Traced:
     alpha: float
     left_out: dict[str, str]
     unanswered: int = 0  # prompts to which an endpoint gave no response
+    tester: str = "paper"
+    withheld: str | None = None  # the candidate that would be the parent but for the guard
 
 
 def as_json(traced: Traced) -> dict[str, Any]:
@@ -70,6 +72,12 @@ def _verdict(traced: Traced) -> str:
         return (
             f"{traced.child} looks derived from {best}, which is more similar to it than every other "
             f"listed model ({p}, alpha = {traced.alpha:g})."
+        )
+    if traced.withheld:
+        return (
+            f"No parent is named: {best} is clearly the most similar, but the evidence cannot tell descent "
+            f"from shared training data ({p}). {traced.child} may be its sibling, or a sibling's child. "
+            "List its other likely parents, or use more prompts."
         )
     if top == next_best:
         reason = f"{best} and {second} tie as the most similar"

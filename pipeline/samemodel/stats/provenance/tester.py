@@ -17,14 +17,6 @@ SMALL_CELL = 5  # the authors' code turns to Fisher's exact test where a cell is
 
 Tokens = Collection[Hashable]
 
-# Each gives the p-value of naming the most similar model, were that a candidate.
-TESTERS: dict[str, Callable[[Tally], NDArray]] = {
-    "paper": lambda tally: best_model(tally.hits, tally.size, np.ones(tally.hits.shape[-1], bool))[1],
-    "paired": paired_pvalue,
-    # Both must reject, so the guard can withhold a name but never add one.
-    "guarded": lambda tally: np.maximum(paired_pvalue(tally), guard_pvalue(tally)),
-}
-
 
 @dataclass(frozen=True)
 class ProvenanceResult:
@@ -56,9 +48,9 @@ def provenance_test(
     lone parent, which has nothing to beat. A finding means "clearly the most similar of those listed":
     shared training data can cause that too.
 
-    `tester="paired"` compares models by McNemar's test, which needs fewer prompts. `"guarded"` also
-    requires evidence that the winner stands between the child and every other model, as a parent does
-    and a sibling need not. Without that evidence the winner is `withheld`.
+    `tester="paired"` compares models by McNemar's test, which needs fewer prompts, for false parents too.
+    `"guarded"` is the paper's tester, but also requires evidence that the winner stands between the child
+    and every other model, as a parent does and a sibling need not. Without it the winner is `withheld`.
 
     >>> child = list("abcdefgh" * 10)
     >>> provenance_test(child, {"near": list("abcdefxx" * 10), "far": list("abxxxxxx" * 10)}).parent
@@ -74,7 +66,7 @@ def provenance_test(
     hits, best = tally.hits[0], tally.winner[0]
     candidate = names[best] in parents
     pvalue = TESTERS[tester](tally)[0] if candidate else 1.0
-    withheld = tester == "guarded" and candidate and paired_pvalue(tally)[0] <= alpha < pvalue
+    withheld = tester == "guarded" and candidate and paper_pvalue(tally)[0] <= alpha < pvalue
     return ProvenanceResult(
         statistic=float(hits[best] / size),
         pvalue=float(pvalue),
@@ -95,6 +87,26 @@ def best_model(hits: NDArray, size: int, candidate: NDArray[np.bool_]) -> tuple[
     # Holm rejects all m hypotheses just when every p(k) <= alpha / (m - k + 1).
     holm = (pvalues * np.arange(pvalues.shape[-1], 0, -1)).max(-1)
     return best, np.where(candidate[best], np.minimum(holm, 1), 1.0)
+
+
+def paper_pvalue(tally: Tally) -> NDArray:
+    return best_model(tally.hits, tally.size, np.ones(tally.hits.shape[-1], bool))[1]
+
+
+def guarded_pvalue(tally: Tally) -> NDArray:
+    """Both must reject, so the guard can withhold a name but never add one.
+
+    It is not put on the paired tester, which names the siblings of drifted children that the guard lets by.
+    """
+    return np.maximum(paper_pvalue(tally), guard_pvalue(tally))
+
+
+# Each gives the p-value of naming the most similar model, were that a candidate.
+TESTERS: dict[str, Callable[[Tally], NDArray]] = {
+    "paper": paper_pvalue,
+    "paired": paired_pvalue,
+    "guarded": guarded_pvalue,
+}
 
 
 def compare_hits(more: ArrayLike, fewer: ArrayLike, size: int) -> NDArray:
