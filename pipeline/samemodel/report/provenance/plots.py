@@ -169,7 +169,7 @@ def _draw(lines: Sequence[Line], axes: Axes) -> None:
 
 def _spaced(values: Sequence[int]) -> list[int]:
     """Values far enough apart on a log axis for their labels, the last among them."""
-    gap, kept = np.log(values[-1] / values[0]) / 7, [values[-1]]
+    gap, kept = np.log(values[-1] / values[0]) / 4.5, [values[-1]]
     for value in reversed(values[:-1]):
         if np.log(kept[-1] / value) >= gap:
             kept.append(value)

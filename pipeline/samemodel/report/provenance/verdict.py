@@ -77,7 +77,7 @@ def _verdict(traced: Traced) -> str:
         return (
             f"No parent is named: {best} is clearly the most similar, but the evidence cannot tell descent "
             f"from shared training data ({p}). {traced.child} may be its sibling, or a sibling's child. "
-            "List its other likely parents, or use more prompts."
+            "A distilled child, or too few prompts, can give this verdict too."
         )
     if top == next_best:
         reason = f"{best} and {second} tie as the most similar"
@@ -107,4 +107,6 @@ def _warnings(traced: Traced) -> list[str]:
         warnings.append(
             "Selected prompts are not independent, so the p-value and intervals are only a guide."
         )
+    if traced.k > 1 and traced.withheld:
+        warnings.append("The guard withholds true parents more often on selected prompts. Try without --k.")
     return [*warnings, *(f"{name} was left out. {cause}" for name, cause in traced.left_out.items())]
