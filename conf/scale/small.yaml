@@ -16,11 +16,13 @@ experiments:
   jailbreak:
     pool: {prompts: 100}
   sft:
+    variants: [terse]
     pool: {prompts: 100}
   replacement:
+    references: [smollm2-135m-instruct]
     pool: {prompts: 100}
   domains:
     pool: {prompts: 100}
   sweeps:
     pool: {prompts: 100}
-    sweep: {n: [10, 20, 50, 150], m: [5, 10, 30], temperature: [1.0], max_new_tokens: [10]}
+    sweep: {n: [10, 20, 50, 150], m: [5, 10, 30], temperature: [0.25], max_new_tokens: [10]}
