@@ -21,7 +21,7 @@ from samemodel.models.endpoint.request import REQUESTS_PER_QUERY, Endpoint, Requ
 from samemodel.plan.audit import choose_prompts
 from samemodel.plan.sources import Sources
 from samemodel.stages.screening import Screened, screen
-from samemodel.stats.missing import bounded_test
+from samemodel.stats.missing import rut_bounds
 from samemodel.stats.rut import randomized_ranks, uniformity_pvalue
 from samemodel.store.cache import Cache
 
@@ -62,7 +62,7 @@ def report(target: np.ndarray, reference: np.ndarray, alpha: float) -> None:
     low, high = scipy.stats.ttest_1samp(ranks.mean(1), 0.5).confidence_interval()
     print(f"Mean rank: {ranks.mean():.3f} (95% interval, over the prompts: {low:.3f} to {high:.3f})")
 
-    alarms = sum(bounded_test(target[:, j], reference, seed=j).pvalue <= alpha for j in range(repeats))
+    alarms = sum(rut_bounds(target[:, j], reference, seed=j).pvalue <= alpha for j in range(repeats))
     low, high = scipy.stats.binomtest(alarms, repeats).proportion_ci()
     print(f"Audits with no response in common that reject: {alarms} of {repeats} ({low:.0%} to {high:.0%})")
 

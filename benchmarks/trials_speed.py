@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from samemodel.stats.checks import Scores
 from samemodel.stats.pool import Design, Pool
-from samemodel.stats.power import TESTS, power_curves
+from samemodel.stats.power import power_curves
 
 
 def simulated_pool(
@@ -61,7 +61,7 @@ def main() -> None:
     args = parser.parse_args()
     rng = np.random.default_rng(0)
     pool = simulated_pool(args.prompts, args.responses, args.m + args.responses, 0.3, length=150, rng=rng)
-    for test in TESTS:
+    for test in "rut", "mmd", "ks":
         start = time.process_time()
         power_curves(pool, design_of(args.n, args.m, args.responses, test, 21, permutations=500), seed=0)
         print(f"{test}: {time.process_time() - start:.1f} s of CPU time")

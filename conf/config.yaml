@@ -21,13 +21,21 @@ temperature: 0.5
 max_new_tokens: 30
 template_date: "2024-07-26" # for chat templates that would print today's
 
-tests: [rut, mmd, ks]
+tests: [rut, mmd, ks] # the paper's; ours are combined and lr
 alpha: 0.05
 q: [0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1]
 trials: 500
 rank: exact # or paper, which is used only where n = m = 100
 mmd:
   samples: 10 # MMD spends its n queries on n / samples prompts
+  permutations: 500
+lr: # the likelihood-ratio test; see docs/suspects.md
+  suspects: [int8, nf4] # any variants or models
+  precisions: [float32, bfloat16] # in which an honest provider may serve; float16 is slow on a CPU
+  references: 15 # a prompt, in each precision
+  responses: 4 # of a variant's to each prompt, at most, that are scored under the suspects
+  suspect_samples: 3 # a prompt, of each suspect, for the estimate of q
+  clip: 4 # on each token's log ratio
   permutations: 500
 
 compute:

@@ -33,7 +33,7 @@ def measure_overhead(_: Subject) -> Iterator[Row]:
     moments, rate = np.arange(start, start + seconds, _TICK), []
     for moment in moments:
         running = [share for began, ended, share in jobs if began <= moment < ended]
-        rate.append(np.mean(running) if running else 0)
+        rate.append(sum(running) / max(len(running), 1))
     share = 1 - float(np.mean(rate))
     work, beside = "Snakemake, imports and model loading", "the quick run"
     note = f"{len(jobs)} jobs"

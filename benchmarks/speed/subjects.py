@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,10 @@ def _real(name: str, dtype: str, device: str) -> Subject:
         [json.loads(line)["prompt"] for line in _lines(f"{kind}.jsonl")] for kind in ("chat", "code", "maths")
     )
     mixed = [prompt for group in zip(chat[::2], code, chat[1::2], maths, strict=True) for prompt in group]
-    model, codec = load_model(name, dtype=dtype, device=device), Codec(load_tokenizer(name), _DATE)
+    model, codec = (
+        load_model(Path(name), dtype=dtype, device=device),
+        Codec(load_tokenizer(Path(name)), _DATE),
+    )
     return Subject(name.rpartition("/")[2], model, codec, mixed[: 10 * PROMPTS], _lines("openings.txt"))
 
 

@@ -7,6 +7,7 @@ n: 100
 m: 100
 rank: paper
 pool: {prompts: 1000, responses: 10, references: 110}
+lr: {precisions: [float32, bfloat16, float16], responses: 10, suspect_samples: 10}
 selection: {prompts: 10, responses: 50}
 lora: {examples: 500, epochs: 5, rank: 64, alpha: 16, learning_rate: 1e-4, batch_size: 32, max_tokens: 512}
 provenance:
@@ -42,6 +43,15 @@ experiments:
     variants: [int8, nf4, fp4]
     prompts: [bigcodebench, math500]
     pool: {prompts: 400} # MATH-500 has 500 problems
+  suspects:
+    references: [llama-3b, mistral-7b, gemma-9b]
+    variants: [honest, fp32, fp16, int8, nf4]
+  mismatch:
+    references: [llama-3b, mistral-7b, gemma-9b]
+  score_aware:
+    references: [llama-3b, mistral-7b, gemma-9b]
+  cooling:
+    references: [llama-3b, mistral-7b, gemma-9b]
   sweeps:
     sweep:
       n: [10, 20, 50, 200, 500]

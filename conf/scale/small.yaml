@@ -4,6 +4,7 @@ reference: smollm2-135m-instruct
 dtype: float32
 n: 100
 m: 100
+tests: [rut, mmd, ks, combined]
 pool: {prompts: 200, responses: 10, references: 110}
 selection: {prompts: 10, responses: 50}
 provenance: {testers: [paired, guarded]}
@@ -22,6 +23,14 @@ experiments:
     references: [smollm2-135m-instruct]
     pool: {prompts: 100}
   domains:
+    pool: {prompts: 100}
+  suspects:
+    pool: {prompts: 100}
+  mismatch:
+    pool: {prompts: 100}
+  score_aware:
+    pool: {prompts: 100}
+  cooling:
     pool: {prompts: 100}
   sweeps:
     pool: {prompts: 100}

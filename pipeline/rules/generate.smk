@@ -20,6 +20,17 @@ rule score:
     shell: jobs.command
 
 
+rule score_suspect:
+    """Score responses under a suspect, for the likelihood-ratio test."""
+    input: jobs.upstream
+    output: touch(jobs.marker("score_suspect"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    threads: jobs.threads
+    resources: **jobs.needs("score_suspect")
+    shell: jobs.command
+
+
 rule collect:
     """Query an endpoint. A cluster's nodes may have neither the network nor the key."""
     localrule: True

@@ -7,7 +7,7 @@ from safetensors.torch import load_file, save_file
 from plain_model import assert_traces, logits_of, random_prompts
 from samemodel.errors import UserError
 from samemodel.models.engine import Engine
-from samemodel.models.loading import attach_adapter, choose_device, load_model, load_tokenizer
+from samemodel.models.loading import attach_adapter, choose_device, load_model, load_tokenizer, unpack
 from samemodel.models.responder import Responder
 from samemodel.models.text import Codec
 from tiny import DEVICE, save_tiny, tiny_model
@@ -142,3 +142,32 @@ def test_a_learned_prompt_is_refused(tmp_path):
     peft.PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=2).save_pretrained(tmp_path)
     with pytest.raises(UserError, match="learned prompt"):
         attach_adapter(tiny_model(), tmp_path)
+
+
+@pytest.mark.parametrize("quantization", ["int8", "nf4"])
+def test_an_unpacked_model_keeps_the_quantized_weights_and_takes_the_tree(tmp_path, quantization):
+    base = save_tiny(tmp_path / "base")
+    load(base, "bfloat16", quantization=quantization).save_pretrained(tmp_path / "variant")
+    model, original = load(tmp_path / "variant"), load(base)
+    unpack(model)
+    weight, exact = (each.model.layers[0].mlp.up_proj.weight for each in (model, original))
+    assert weight.dtype == torch.float32
+    assert 0.002 < (weight - exact).std() / exact.std() < (0.01 if quantization == "int8" else 0.12)
+    engine = Engine(model)
+    ((trace,),) = engine.score([PROMPT], [[[300, 301, 302]]], temperature=1)
+    assert engine.fallback is None
+    assert_traces(model, PROMPT, trace, 1)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
+def test_rtn8_puts_each_group_of_weights_on_its_own_grid(tmp_path, architecture):
+    model = load(save_tiny(tmp_path, architecture), quantization="rtn8")
+    rows = (
+        model.model.layers[0].mlp.up_proj.weight
+        if architecture == "llama"
+        else model.transformer.h[0].mlp.c_fc.weight.T
+    )
+    groups = rows.detach().unflatten(1, (-1, 32))
+    steps = 127 * groups / groups.abs().amax(-1, keepdim=True)
+    assert (steps - steps.round()).abs().max() < 1e-3
+    assert 0.001 < distance(model, load(tmp_path)) < 0.1

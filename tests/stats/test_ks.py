@@ -12,7 +12,7 @@ def test_statistics_and_decisions_equal_scipys(make_pool, make_design, n, m, alp
     pool = make_pool(prompts=2 * n, shift=(1.4 / n) ** 0.5)
     trials = Trials(pool, make_design(n=n, m=m, alpha=alpha, q=(0.3, 0.9)), seed=0)
     batch, margins = next(trials.batches()), next(ks_margins(trials))[:, :40].ravel()
-    references, honest, substitutes = batch.scores(pool)
+    references, honest, substitutes = batch.take(pool.reference_scores, pool.target_scores)
     served = np.where(batch.substituted, substitutes, honest)[..., 0]
     expected = [stats.ks_2samp(at_q[t], references[t].ravel()) for at_q in served for t in range(40)]
 

@@ -34,7 +34,7 @@ def false_alarm_rate(n, m, rank, runs):
     rng = np.random.default_rng(0)
     scores = rng.integers(-20, 40, (runs, n, m + 1), dtype=np.int8).clip(0)
     ranks = rut.randomized_ranks(scores[..., 0], scores[..., 1:], rank, rng)
-    return np.mean(rut._cramer_von_mises(ranks) > rut._critical_value(n, 0.05))
+    return np.mean(rut.cramer_von_mises(ranks) > rut.critical_value(n, 0.05))
 
 
 @pytest.mark.parametrize(("n", "m", "runs"), [(100, 10, 10_000), (1000, 20, 2000)])
@@ -58,7 +58,7 @@ def test_trials_reject_just_when_the_public_test_would(make_pool, make_design, m
     pool = make_pool(shift=0.15)
     trials = Trials(pool, make_design(q=(0.5,), alpha=alpha), seed=0)
     batch, rejected = next(trials.batches()), next(rut.rut_margins(trials))[0, :100] > 0
-    references, honest, substitutes = batch.scores(pool)
+    references, honest, substitutes = batch.take(pool.reference_scores, pool.target_scores)
     served = np.where(batch.substituted[0], substitutes, honest)[..., 0]
     assert list(rejected) == [
         rank_uniformity_test(served[t], references[t]).pvalue <= alpha for t in range(100)

@@ -60,7 +60,7 @@ def _audit_file(options: Namespace, console: Console) -> int:
     replies = [fitting[prompt] for prompt in shuffled(list(fitting), config.seed)[: options.n]]
     _require_enough(len(replies), options, f"{options.responses}")
     reference.check_loads()
-    judged = reference.judge(str(options.responses), replies, {})
+    judged = reference.judge(str(options.responses), replies, {}, options.test)
     noted = file_findings(file, len(fitting), judged.audit)
     audit = replace(judged.audit, findings=[*judged.audit.findings, *noted])
     return _publish(audit, judged, options, sources.cache)
@@ -106,9 +106,8 @@ def _audit_endpoint(options: Namespace, console: Console) -> int:
     earlier = sorted(journal.earlier(), key=lambda reply: reply.received or "")
     # A collection may be old.
     reference = reference.on(options.template_date or Usage.of(replies).first_reply)
-    judged = reference.judge(
-        endpoint.title(), replies, {each.prompt: each.response for each in earlier if each.response}
-    )
+    last = {each.prompt: each.response for each in earlier if each.response}
+    judged = reference.judge(endpoint.title(), replies, last, options.test)
 
     audit, findings = judged.audit, list(judged.audit.findings)
     check = None
@@ -141,9 +140,8 @@ def _open_reference(
 ) -> "Reference":
     from samemodel.cli.auditing import Reference  # torch, which --collect does without
 
-    return Reference.open(config, sources, console, api=options.api, system_prompt=options.system_prompt).on(
-        day
-    )
+    reference = Reference.open(config, sources, console, api=options.api, system_prompt=options.system_prompt)
+    return reference.on(day)
 
 
 def _prompt_set(options: Namespace, config: Config) -> DataConfig:

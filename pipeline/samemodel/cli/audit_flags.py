@@ -14,6 +14,7 @@ from samemodel.config.validate import DTYPES, between, require_range, validate
 from samemodel.errors import UserError
 from samemodel.models.endpoint.request import APIS
 from samemodel.prompts.responses import Recorded
+from samemodel.stats.missing import LR_PERMUTATIONS
 
 QUERIES = 100
 REFERENCES = 30
@@ -30,6 +31,10 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.error("--collect queries an endpoint, so it takes no --responses")
     if not options.collect and not options.reference:
         parser.error("--reference is required, except with --collect")
+    if options.test and (options.test == "lr") != bool(options.suspect):
+        parser.error("--test lr needs a --suspect, and the other tests take none")
+    if options.collect and options.suspect:
+        parser.error("--collect only queries. Give --suspect later, with --responses")
     if options.collect and (options.collect.suffix != ".jsonl" or options.collect.exists()):
         parser.error("--collect needs the name of a new .jsonl file")
     return options
@@ -74,9 +79,12 @@ def configure(options: argparse.Namespace) -> Config:
         dtype=options.dtype,
         cache_dir=options.cache_dir,
         compute=replace(base.compute, device=options.device),
+        lr=replace(base.lr, suspects=options.suspect, precisions=options.precision or base.lr.precisions),
         trust=TrustConfig(options.trust_remote_code, options.trust_pickle),
     )
     validate(config)
+    if options.suspect and config.alpha < 2 / (LR_PERMUTATIONS + 1):
+        raise UserError(f"With --suspect, --alpha must be at least {2 / (LR_PERMUTATIONS + 1):g}.")
     return replace(config, m=options.reference_samples)  # With no MMD, one reference is enough.
 
 
@@ -102,6 +110,21 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print one JSON object")
 
     add = parser.add_argument_group("the test").add_argument
+    add("--test", choices=("combined", "rut", "lr"), help="default: combined, and with a suspect lr too")
+    add(
+        "--suspect",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="VARIANT",
+        help="what may be served instead, such as int8, nf4 or a model; may be repeated",
+    )
+    add(
+        "--precision",
+        action="append",
+        choices=DTYPES,
+        help="one that lr takes for honest; may be repeated (default: float32 and bfloat16)",
+    )
     add("-n", "--n", type=int, help=f"prompts (default: {QUERIES}, or all of --responses)")
     add(
         "--reference-samples",

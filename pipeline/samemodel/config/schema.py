@@ -39,6 +39,7 @@ class VariantConfig:
     train: DataConfig | None = None  # examples on which to train a LoRA
     system_prompt: str | None = None
     system_prompt_file: str | None = None
+    temperature_factor: float | None = None  # it samples at this multiple of the temperature asked for
     use_generate: bool = False  # sample with transformers' generate, not the engine
     stand_in: bool = False  # stands in for a persona or training set of the paper's
 
@@ -81,6 +82,17 @@ class MmdConfig:
 
 
 @dataclass
+class LrConfig:
+    suspects: list[str] = MISSING
+    precisions: list[str] = MISSING
+    references: int = MISSING
+    responses: int = MISSING
+    suspect_samples: int = MISSING
+    clip: float = MISSING
+    permutations: int = MISSING
+
+
+@dataclass
 class LoraConfig:
     examples: int = MISSING
     epochs: int = MISSING
@@ -116,6 +128,7 @@ class ExperimentConfig:
     variants: list[str] = field(default_factory=list)
     prompts: list[str] = field(default_factory=lambda: [II("prompts.name")])
     routing: list[str] = field(default_factory=lambda: ["constant"])
+    more_tests: list[str] = field(default_factory=list)  # beside the run's `tests`
     pool: PoolConfig = field(default_factory=PoolConfig)
     sweep: SweepConfig = field(default_factory=SweepConfig)
     benchmarks: list[str] = field(default_factory=list)  # of the provenance family
@@ -179,6 +192,7 @@ class Config:
     trials: int = MISSING
     rank: str = MISSING
     mmd: MmdConfig = field(default_factory=MmdConfig)
+    lr: LrConfig = field(default_factory=LrConfig)
     selection: SelectionConfig = field(default_factory=SelectionConfig)
     lora: LoraConfig = field(default_factory=LoraConfig)
     provenance: ProvenanceConfig = field(default_factory=ProvenanceConfig)

@@ -13,8 +13,8 @@ from samemodel.config.schema import Config, ExperimentConfig, VariantConfig
 from samemodel.errors import UserError
 
 DTYPES = ("float32", "bfloat16", "float16")
-QUANTIZATIONS = ("int8", "nf4", "fp4")
-ROUTINGS = ("constant", "long", "unrepeated")
+QUANTIZATIONS = ("int8", "nf4", "fp4", "rtn8")
+ROUTINGS = ("constant", "long", "unrepeated", "ordinary")
 
 Range = tuple[Callable[[Any], bool], str]
 POSITIVE: Range = (lambda value: 0 < value < math.inf, "above 0")
@@ -35,6 +35,11 @@ _RANGES: dict[str, Range] = {
     "trials": between(1, 100_000),
     "mmd.samples": between(2, 1000),
     "mmd.permutations": between(19, 100_000),
+    "lr.references": between(2, 10_000),
+    "lr.responses": between(1, 10_000),
+    "lr.suspect_samples": between(2, 10_000),
+    "lr.clip": POSITIVE,
+    "lr.permutations": between(19, 100_000),
     "pool.prompts": between(2, 1_000_000),
     "pool.responses": between(1, 10_000),
     "pool.references": between(2, 20_000),
@@ -75,6 +80,8 @@ def validate(config: Config) -> None:
         if not getattr(config, key):
             raise UserError(f"{key} is empty. List at least one value.")
     require_known("dtype", config.dtype, DTYPES)
+    for dtype in config.lr.precisions:
+        require_known("lr.precisions", dtype, DTYPES)
     require_known("rank formula", config.rank, ("exact", "paper"))
     require_known("compute.device", config.compute.device, ("auto", "cpu", "cuda"))
     if not re.fullmatch(r"\w[\w.+-]*", config.run) or config.run == "cache":
@@ -125,5 +132,7 @@ def _validate_recipe(key: str, recipe: RecipeConfig) -> None:
 def _validate_variant(name: str, variant: VariantConfig) -> None:
     if variant.dtype:
         require_known(f"variants.{name}.dtype", variant.dtype, DTYPES)
+    if variant.temperature_factor is not None:
+        require_range(f"variants.{name}.temperature_factor", variant.temperature_factor, POSITIVE)
     if variant.quantization:
         require_known(f"variants.{name}.quantization", variant.quantization, QUANTIZATIONS)

@@ -13,6 +13,7 @@ from transformers import (
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
+from transformers.pytorch_utils import Conv1D
 
 from samemodel.errors import UserError
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 # It warns at every int8 layer of every pass that it casts to float16.
 logging.getLogger("bitsandbytes.autograd._functions").setLevel(logging.ERROR)
+logging.getLogger("transformers.integrations.bitsandbytes").setLevel(logging.ERROR)  # and as it unpacks
 # Callers show their own progress. Of a load report only the missing weights matter, and those are checked.
 logging.getLogger("transformers.modeling_utils").addFilter(
     lambda record: "LOAD REPORT" not in record.getMessage()
@@ -57,7 +59,7 @@ def load_model(
         transformers.MllamaForCausalLM if config.model_type == "mllama_text_model" else AutoModelForCausalLM
     )
     options: dict[str, object] = {}
-    if quantization:
+    if quantization and quantization != "rtn8":
         options["quantization_config"] = _bitsandbytes(quantization, dtype)
     if getattr(config.get_text_config(), "attn_logit_softcapping", None):
         options["attn_implementation"] = "eager"  # The default, SDPA, leaves the cap out.
@@ -72,6 +74,8 @@ def load_model(
     )
     if missing := sorted(report["missing_keys"]):
         raise UserError(f"The checkpoint in {folder} lacks {len(missing)} weights, such as {missing[0]}.")
+    if quantization == "rtn8":
+        _round_to_nearest(model)
     for layer in model.modules():
         # Where the processor allows, 4-bit layers would compute in bfloat16 whatever `dtype` says.
         if hasattr(layer, "support_avx512bf16_for_cpu"):
@@ -86,6 +90,22 @@ def _bitsandbytes(quantization: str, dtype: str) -> "transformers.BitsAndBytesCo
     return transformers.BitsAndBytesConfig(
         load_in_4bit=True, bnb_4bit_quant_type=quantization, bnb_4bit_compute_dtype=dtype
     )
+
+
+def _round_to_nearest(model: PreTrainedModel, group: int = 32) -> None:
+    """8 bits with a scale for each `group` weights, unlike int8's one a row. Activations stay as they are."""
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Linear | Conv1D) and layer is not model.get_output_embeddings():
+            rows = layer.weight.data.T if isinstance(layer, Conv1D) else layer.weight.data
+            for weights in rows.split(group, dim=1):
+                scale = (weights.float().abs().amax(1, keepdim=True) / 127).clamp(min=1e-30)
+                weights.copy_((weights / scale).round() * scale)
+
+
+def unpack(model: PreTrainedModel) -> None:
+    """Turn bitsandbytes' layers into ordinary ones with the same weights, which round no activations."""
+    if getattr(model, "hf_quantizer", None):
+        model.dequantize(model.dtype)
 
 
 def attach_adapter(model: PreTrainedModel, folder: Path) -> None:

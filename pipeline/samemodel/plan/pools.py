@@ -78,6 +78,7 @@ def plan_pool(case: Case, size: PoolConfig, config: Config, sources: Sources) ->
         references[0],
         model=variant.model,
         count=size.responses,
+        temperature=variant.temperature(config),
         is_reference=False,
         use_generate=variant.use_generate,
         label=label,

@@ -7,21 +7,29 @@ from itertools import product
 from samemodel.config.names import require_known
 from samemodel.config.schema import Config, ExperimentConfig, PoolConfig
 from samemodel.errors import UserError
-from samemodel.plan.pools import cases, plan_pool
+from samemodel.plan.pools import Case, Pool, cases, plan_pool
 from samemodel.plan.sources import Sources
+from samemodel.plan.suspects import plan_suspects, plan_suspicion
 from samemodel.specs.results import Rows
+from samemodel.specs.suspects import Suspicion
 from samemodel.specs.trials import Trials
 from samemodel.stats.power import TESTS
 
 
 def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iterator[Rows]:
+    config = replace(config, tests=[*config.tests, *experiment.more_tests])
     for test in config.tests:
         require_known("test", test, TESTS)
     for case, (swept, point) in product(cases(experiment, config, sources), _points(experiment, config)):
         if "mmd" in point.tests:
             _check_mmd(point)
         pool = plan_pool(case, _pool_size(experiment.pool, point), point, sources)
-        is_honest = case.variant.use_generate and case.variant.model == pool.references[0].model
+        suspicion = _suspicion(case, pool, point, sources) if "lr" in point.tests else None
+        served, reference = pool.targets[0].target, pool.references[0]
+        is_honest = served.use_generate and (served.model, served.temperature) == (
+            reference.model,
+            point.temperature,
+        )
         rank = _rank_formula(point, is_sweep=any(vars(experiment.sweep).values()))
         for routing in dict.fromkeys(experiment.routing):
             trials = Trials(
@@ -39,8 +47,12 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
                 permutations=point.mmd.permutations,
                 calibrate=is_honest and swept not in ("n", "m", "alpha") and routing == experiment.routing[0],
                 seed=point.seed,
+                suspicion=suspicion,
+                lr_permutations=point.lr.permutations if suspicion else Trials.lr_permutations,
             )
             design = {"routing": routing, "sweep": swept, "n": point.n, "m": point.m, "alpha": point.alpha}
+            if suspicion:
+                design |= {"suspects": " ".join(suspicion.names), "lr_references": point.lr.references}
             yield Rows(
                 source=trials, labels=case.labels, settings=(*design.items(), ("rank", rank), *pool.settings)
             )
@@ -54,6 +66,14 @@ def _points(experiment: ExperimentConfig, config: Config) -> Iterator[tuple[str 
     for key, values in vars(experiment.sweep).items():
         for value in sorted(set(values) - {getattr(config, key)}):
             yield key, replace(config, **{key: value})
+
+
+def _suspicion(case: Case, pool: Pool, config: Config, sources: Sources) -> Suspicion:
+    if config.alpha < 1 / (config.lr.permutations + 1):
+        raise UserError(f"The lr test can never reject at alpha={config.alpha}. Raise lr.permutations.")
+    return plan_suspicion(
+        plan_suspects(case.reference, config, sources), pool.references, pool.targets, config
+    )
 
 
 def _check_mmd(config: Config) -> None:
@@ -73,7 +93,9 @@ def _pool_size(asked: PoolConfig, config: Config) -> PoolConfig:
     return PoolConfig(
         prompts=max(asked.prompts, config.n),
         responses=max(asked.responses, repeats),
-        references=max(asked.references, config.m + repeats),
+        references=max(
+            asked.references, config.m + repeats, (config.lr.references + 1) * ("lr" in config.tests)
+        ),
     )
 
 

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iterator[Rows]:
     if any(vars(experiment.sweep).values()):
         raise UserError("An experiment on providers takes no sweep. Give each setting a run of its own.")
+    if "lr" in [*config.tests, *experiment.more_tests]:
+        raise UserError("An experiment on providers has no lr test. Use samemodel audit --suspect.")
     if not experiment.endpoints:
         sources.problems.append(
             "Name the endpoints to query, as in endpoint=[NAME,NAME]. Your own go in DIR/endpoint/NAME.yaml, "

@@ -20,6 +20,10 @@ class Variant:
     model: Model
     use_generate: bool
     stand_in: bool
+    temperature_factor: float
+
+    def temperature(self, config: Config) -> float:
+        return config.temperature * self.temperature_factor
 
     @property
     def training(self) -> TrainLora | None:
@@ -42,8 +46,9 @@ def plan_variant(name: str, reference: str, config: Config, sources: Sources) ->
     if settings.system_prompt_file:
         persona = sources.system_prompt(name, settings.system_prompt_file)
     model = Model(weights=weights, dtype=dtype, date=config.template_date, system_prompt=persona)
+    factor = settings.temperature_factor or 1
     return [
-        Variant(name, replace(model, adapter=adapter), settings.use_generate, settings.stand_in)
+        Variant(name, replace(model, adapter=adapter), settings.use_generate, settings.stand_in, factor)
         for adapter in _adapters(settings, base, config, sources)
     ]
 
@@ -54,6 +59,7 @@ def _compose(name: str, config: Config, sources: Sources) -> VariantConfig:
     for rivals in (
         ["model"],
         ["quantization"],
+        ["temperature_factor"],
         ["adapter", "train"],
         ["system_prompt", "system_prompt_file"],
     ):

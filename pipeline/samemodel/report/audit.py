@@ -44,6 +44,26 @@ class Settings:
     m: int
     alpha: float
     seed: int
+    suspects: Sequence[str]
+    precisions: Sequence[str]  # that the lr test takes for honest
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of the tests behind a verdict."""
+
+    p_value: float
+    share_of_alpha: float
+
+
+@dataclass(frozen=True)
+class Share:
+    """The share of queries that the likeliest suspect answers, if any does, with a 95% interval."""
+
+    suspect: str
+    q: float
+    ci_low: float
+    ci_high: float
 
 
 @dataclass(frozen=True)
@@ -83,6 +103,8 @@ class Audit:
     target: str
     p_value: float  # the largest that the missing responses allow
     least_p_value: float
+    tests: Mapping[str, Part]
+    share: Share | None
     ranks: Sequence[float]
     missing: Mapping[str, int]  # by key of ERRORS
     findings: Sequence[Finding]
@@ -118,6 +140,13 @@ def as_lines(audit: Audit) -> list[str]:
         "Settings": f"{settings.api} API, temperature {settings.temperature:g}, {settings.max_new_tokens} "
         f"tokens, {settings.m} references a prompt, seed {settings.seed}",
         "System": settings.system_prompt,
+        "Tests": "; ".join(
+            f"{name} {_p(part.p_value)}, at alpha {part.share_of_alpha * settings.alpha:g}"
+            for name, part in audit.tests.items()
+        ),
+        "Suspects": settings.suspects
+        and f"{', '.join(settings.suspects)}, against {' and '.join(settings.precisions)}",
+        "Share": _share(audit),
         "Queries": f"{usage.queries}, for {tokens if usage.prompt_tokens else 'an unknown number of tokens'}",
         "Missing": "; ".join(f"{count} {ERRORS[name]}" for name, count in audit.missing.items()),
         "Received": usage.first_reply and f"{usage.first_reply[:19]} to {(usage.last_reply or '')[:19]}",
@@ -171,6 +200,18 @@ def _conclusion(audit: Audit) -> list[str]:
             else ""
         ),
     ]
+
+
+def _share(audit: Audit) -> str | None:
+    if not (share := audit.share):
+        return None
+    interval = f"95% interval {share.ci_low:.0%} to {share.ci_high:.0%}"
+    if audit.verdict == DIFFERENT:
+        return (
+            f"the likeliest suspect is {share.suspect}. If that is the substitute, it answers about "
+            f"{share.q:.0%} of the queries ({interval})."
+        )
+    return f"if {share.suspect} answers any queries, its share has the {interval}."
 
 
 def _p(value: float) -> str:

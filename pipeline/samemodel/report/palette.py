@@ -22,10 +22,11 @@ _TESTS = {
     "rut": Look("RUT", "#0072B2", "o"),
     "mmd": Look("MMD", "#D55E00", "s"),
     "ks": Look("KS", "#009E73", "^"),
+    "combined": Look("combined", "#E69F00", "v"),
     "lr": Look("LR", "#CC79A7", "D"),
 }
-_SPARE_COLOURS = ("#E69F00", "#000000")
-_SPARE_MARKERS = "vPX*<>p"
+_SPARE_COLOURS = ("#882255", "#000000")
+_SPARE_MARKERS = "hPX*<>p"
 
 
 def look(test: str) -> Look:

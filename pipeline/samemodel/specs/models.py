@@ -44,7 +44,7 @@ def weight_bytes(parameters: float, dtype: str) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class BuildVariant(Spec):
-    """A checkpoint quantized by bitsandbytes."""
+    """A quantized checkpoint."""
 
     stage = "build_variant"
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from samemodel.specs.responses import Generate, Score
+from samemodel.specs.suspects import Suspicion
 from samemodel.store.spec import Spec
 
 
@@ -33,6 +34,8 @@ class Trials(_OnPool):
     mmd_samples: int
     permutations: int
     calibrate: bool = False  # the target is honest, so its ranks must be uniform
+    suspicion: Suspicion | None = None
+    lr_permutations: int = 500
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from samemodel.report.audit import Finding
+from samemodel.stages.pvalues import Tests
 from samemodel.stages.screening import Screened
-from samemodel.stats.missing import BoundedResult, bounded_test
+from samemodel.stats.missing import known_ranks
 from samemodel.stats.rut import Ranks
 from samemodel.store.replies import Reply
 
@@ -20,11 +21,10 @@ PROBE_PROMPTS, PROBE_REPEATS = 4, 3
 
 
 def diagnose(
-    screened: Screened, references: pd.DataFrame, alpha: float, seed: int, *, date_is_fixed: bool = False
-) -> tuple[BoundedResult, list[Finding]]:
-    """Test each prompt's first response, and name what is odd in all of them."""
+    screened: Screened, references: pd.DataFrame, tests: Tests, alpha: float, *, date_is_fixed: bool = False
+) -> list[Finding]:
+    """Name what is odd in the responses. Some signs are sought only if the tests reject."""
     responses = screened.responses
-    result = bounded_test(screened.target[:, 0], screened.reference, seed)
     found = [
         _length(screened),
         _prompt_tokens(responses),
@@ -32,12 +32,10 @@ def diagnose(
         _repetition(responses, references),
         _template_date(responses, date_is_fixed),
     ]
-    if result.pvalue <= alpha:
-        found += [
-            _sampling(responses, references, result.ranks),
-            _stopping(screened, references, alpha, seed),
-        ]
-    return result, [finding for finding in found if finding]
+    if tests.pvalue(screened) <= alpha:
+        ranks = known_ranks(screened.target[:, 0], screened.reference, tests.seed)
+        found += [_sampling(responses, references, ranks), _stopping(screened, references, tests, alpha)]
+    return [finding for finding in found if finding]
 
 
 def _sampling(responses: pd.DataFrame, references: pd.DataFrame, ranks: Ranks) -> Finding | None:
@@ -59,7 +57,7 @@ def _sampling(responses: pd.DataFrame, references: pd.DataFrame, ranks: Ranks) -
     return None
 
 
-def _stopping(screened: Screened, references: pd.DataFrame, alpha: float, seed: int) -> Finding | None:
+def _stopping(screened: Screened, references: pd.DataFrame, tests: Tests, alpha: float) -> Finding | None:
     """A server that misses an end-of-turn token writes on. That explains a rejection which rests on those."""
     responses = screened.responses
     ended, ends = (side["tokens"].map(len) < screened.full_length for side in (responses, references))
@@ -67,12 +65,11 @@ def _stopping(screened: Screened, references: pd.DataFrame, alpha: float, seed: 
     expected = responses["prompt"].map(chance).sum()
     if expected < 4 or ended.sum() > expected / 3:
         return None
-    rest = np.where(chance > 0, np.nan, screened.target[:, 0])
     text = (
         f"{ended.sum()} responses end before the token limit, where the reference would end about "
         f"{expected:.0f}: an end-of-turn token that the endpoint misses, or a wordier model."
     )
-    return Finding("stop_token", text, explains=bounded_test(rest, screened.reference, seed).pvalue > alpha)
+    return Finding("stop_token", text, explains=tests.pvalue(screened, chance.to_numpy() > 0) > alpha)
 
 
 def probe_prompts(responses: pd.DataFrame, references: pd.DataFrame) -> list[str]:

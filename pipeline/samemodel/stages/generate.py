@@ -41,5 +41,6 @@ def run(spec: Generate, out: Path, context: Context) -> None:
 
 def _seed(spec: Generate, prompt: str) -> int:
     """A stream for each model, role and prompt: a target never repeats the reference's own draws."""
-    role = [spec.is_reference, spec.use_generate, spec.temperature, spec.max_new_tokens]
+    role: list[object] = [spec.is_reference, spec.use_generate, spec.temperature, spec.max_new_tokens]
+    role += [spec.stream] if spec.stream else []
     return int(digest([spec.seed, spec.stage, spec.model.key, role, prompt]), 16)

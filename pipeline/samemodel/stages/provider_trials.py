@@ -12,11 +12,15 @@ from samemodel.specs.providers import ProviderTrials, ScoreReplies
 from samemodel.stages.context import Context
 from samemodel.stages.diagnosis import diagnose
 from samemodel.stages.frames import write_tables
+from samemodel.stages.pvalues import Tests
 from samemodel.stages.responses import read_responses
 from samemodel.stages.screening import Screened, screen
 from samemodel.stats.pool import Design, Pool
 from samemodel.stats.power import power_curves
+from samemodel.stats.scores import surprise
 from samemodel.store.replies import ERRORS
+
+Sides = tuple[np.ndarray, np.ndarray]  # the references' values and the target's, by prompt
 
 # A share s of missing responses moves the ranks' distribution by up to s, and a test of n sees about 1 / √n.
 _TOLERATED = 0.2
@@ -30,13 +34,17 @@ def run(spec: ProviderTrials, out: Path, context: Context) -> None:
     design = Design(**{field.name: getattr(spec, field.name) for field in fields(Design)})
     if isinstance(spec.targets[0], ScoreReplies):
         screened = screen(targets, references, spec.references[0].max_new_tokens)
-        findings = diagnose(screened, references, spec.alpha, spec.seed, date_is_fixed=True)[1]
-        scores, times = (screened.reference, screened.target), sorted(set(targets["received"]))
+        findings = diagnose(
+            screened, references, Tests({"rut": 1}, spec.seed), spec.alpha, date_is_fixed=True
+        )
+        scores, surprises = (screened.reference, screened.target), screened.surprise
+        times = sorted(set(targets["received"]))
         if screened.compared_tokens:  # MMD has no tokens to cut at
             design = replace(design, tests=tuple(test for test in design.tests if test != "mmd"))
     else:
         screened, findings, times = None, [], []
         scores = _by_prompt(references, "log_rank"), _by_prompt(targets, "log_rank")
+        surprises = _surprise(references), _surprise(targets)
     missing = int(np.isnan(scores[1]).sum())
     too_many = missing / len(targets) > _TOLERATED / math.sqrt(spec.n)
     if screened and missing:
@@ -44,7 +52,7 @@ def run(spec: ProviderTrials, out: Path, context: Context) -> None:
 
     rows = []
     for column, tests in ("text", design.tests), ("raw", tuple({"mmd"} & set(design.tests))):
-        pool = _pool(references, targets, *scores, column)
+        pool = _pool(references, targets, scores, surprises, column)
         for curve in power_curves(pool, replace(design, tests=tests), spec.seed):
             numbers = [math.nan] * 3 if too_many else [curve.power[0], curve.ci_low[0], curve.ci_high[0]]
             rows.append([curve.test + "_raw" * (column == "raw"), *numbers])
@@ -60,19 +68,24 @@ def _by_prompt(table: pd.DataFrame, column: str) -> np.ndarray:
     return table[column].to_numpy().reshape(table["prompt"].nunique(), -1)
 
 
+def _surprise(table: pd.DataFrame) -> np.ndarray:
+    return _by_prompt(
+        table.assign(surprise=[*map(surprise, table["log_probs"], table["entropies"])]), "surprise"
+    )
+
+
 def _pool(
-    references: pd.DataFrame, targets: pd.DataFrame, reference: np.ndarray, target: np.ndarray, column: str
+    references: pd.DataFrame, targets: pd.DataFrame, scores: Sides, surprises: Sides, column: str
 ) -> Pool:
     """One of the reference's own responses stands in for each missing one, which favours the provider."""
-    missing, spare = np.isnan(target), np.arange(target.shape[1]) % reference.shape[1]
-    sampled, served = _by_prompt(references, column), _by_prompt(targets, column)
-    return Pool(
-        reference_scores=reference,
-        target_scores=np.where(missing, reference[:, spare], target),
-        reference_texts=sampled.tolist(),
-        target_texts=np.where(missing, sampled[:, spare], served).tolist(),
-        prompt_lengths=np.array([len(prompt) for prompt in _by_prompt(targets, "prompt")[:, 0]]),
-    )
+    missing, spare = np.isnan(scores[1]), np.arange(scores[1].shape[1]) % scores[0].shape[1]
+
+    def filled(sampled: np.ndarray, served: np.ndarray) -> Sides:
+        return sampled, np.where(missing, sampled[:, spare], served)
+
+    sampled, served = filled(_by_prompt(references, column), _by_prompt(targets, column))
+    lengths = np.array([len(prompt) for prompt in _by_prompt(targets, "prompt")[:, 0]])
+    return Pool(*filled(*scores), sampled.tolist(), served.tolist(), lengths, filled(*surprises))
 
 
 def _missing(screened: Screened, too_many: bool) -> Finding:

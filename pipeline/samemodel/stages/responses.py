@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from samemodel.stats.scores import SCORES, score
+from samemodel.stats.scores import SCORES, score, surprise
 
 if TYPE_CHECKING:
     from samemodel.models.engine import Trace
@@ -29,6 +29,14 @@ def read_responses(artifact: Path, columns: Sequence[str] | None = None) -> pd.D
 
 
 def read_blocks(artifacts: Sequence[Path], columns: Sequence[str]) -> dict[str, NDArray]:
-    """Each column of consecutive blocks, shaped (prompts, samples)."""
-    table = pd.concat([read_responses(artifact, ["sample", *columns]) for artifact in artifacts])
+    """Each column of consecutive blocks, shaped (prompts, samples). `surprise` is worked out from tokens."""
+    table = pd.concat([_with_surprise(artifact, ["sample", *columns]) for artifact in artifacts])
     return {column: table[column].to_numpy().reshape(-1, table["sample"].max() + 1) for column in columns}
+
+
+def _with_surprise(artifact: Path, columns: Sequence[str]) -> pd.DataFrame:
+    table = read_responses(artifact, [column for column in columns if column != "surprise"])
+    if "surprise" in columns:
+        tokens = read_responses(artifact, ["log_probs", "entropies"])
+        table["surprise"] = list(map(surprise, tokens["log_probs"], tokens["entropies"]))
+    return table

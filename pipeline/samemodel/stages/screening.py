@@ -4,14 +4,15 @@ Setting a reply aside cannot cause an accusation: the test allows for any rank t
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from samemodel.stats.checks import Scores
-from samemodel.stats.scores import score
+from samemodel.stats.scores import score, surprise
 
 _REASONING = re.compile(r"</?(think|thinking|thought|reasoning)>|\[/?THINK\]|<\|channel\|>", re.IGNORECASE)
 _CANNED_LENGTH = 20  # characters; two prompts may well get the same shorter text
@@ -23,6 +24,7 @@ class Screened:
     responses: pd.DataFrame  # those that can be ranked
     target: Scores  # (prompts, samples); NaN where there is no response
     reference: Scores  # (prompts, references)
+    surprise: tuple[Scores, Scores]  # of the references and of the target, in the same shapes
     errors: pd.Series  # for each reply, a key of ERRORS or nothing
     overran: bool  # the endpoint went past the token limit
     compared_tokens: int | None  # the start of each text, on both sides; None for the whole
@@ -56,12 +58,13 @@ def screen(
     # So many references are longer than every response that by chance this has odds below e^-15.
     if len(lengths) and (reference_lengths > lengths.max()).mean() * responses["prompt"].nunique() >= 15:
         cut = _safely_within(min(limit, lengths.max()))
-    reference, target = _scores(references, targets, cut)
-    prompts = references["prompt"].nunique()
+    targets = targets.assign(error=error)
+    reference, target = _scores(_log_rank, targets, references, cut)
     return Screened(
         responses=responses,
-        target=np.where(error == "", target, np.nan).reshape(prompts, -1),
-        reference=reference.reshape(prompts, -1),
+        target=target,
+        reference=reference,
+        surprise=_scores(_surprise, targets, references, cut),
         errors=error,
         overran=overran,
         compared_tokens=cut,
@@ -95,17 +98,26 @@ def _safely_within(length: int) -> int:
     return max(1, int(length) - max(_SLACK + 1, int(length) // 5))
 
 
-def _scores(references: pd.DataFrame, targets: pd.DataFrame, cut: int | None) -> tuple[Scores, Scores]:
-    if cut is None:
-        return references["log_rank"].to_numpy(float), targets["log_rank"].to_numpy(float)
+def _log_rank(row: Any, cut: int | None) -> float:
+    return score("log_rank", row.ranks[:cut], (), ())
+
+
+def _surprise(row: Any, cut: int | None) -> float:
+    return surprise(row.log_probs[:cut], row.entropies[:cut])
+
+
+def _scores(
+    of: Callable[[Any, int | None], float], targets: pd.DataFrame, references: pd.DataFrame, cut: int | None
+) -> tuple[Scores, Scores]:
+    """The references' and the target's scores by prompt, on each text's first `cut` tokens."""
     known: dict[object, float] = {}  # equal beginnings must tie, whichever pass scored them
-
-    def of(row: tuple) -> float:
-        prompt, tokens, ranks = row
-        return known.setdefault((prompt, *tokens[:cut]), score("log_rank", ranks[:cut], (), ()))
-
     reference, target = (
-        np.array([*map(of, side[["prompt", "tokens", "ranks"]].itertuples(index=False))])
+        np.array(
+            [known.setdefault((row.prompt, *row.tokens[:cut]), of(row, cut)) for row in side.itertuples()]
+        )
         for side in (references, targets)
     )
-    return reference, target
+    prompts = references["prompt"].nunique()
+    return reference.reshape(prompts, -1), np.where(targets["error"] == "", target, np.nan).reshape(
+        prompts, -1
+    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from samemodel.models.engine import Engine
-from samemodel.models.loading import attach_adapter, load_model, load_tokenizer
+from samemodel.models.loading import attach_adapter, load_model, load_tokenizer, unpack
 from samemodel.models.responder import Responder
 from samemodel.models.text import Codec
 from samemodel.specs.models import Folder, Model
@@ -32,8 +32,10 @@ def load(weights: Spec | Folder, dtype: str, context: Context, quantization: str
     return Loaded(model, load_tokenizer(folder, remote_code=runtime.remote_code))
 
 
-def serve(spec: Model, context: Context) -> Responder:
+def serve(spec: Model, context: Context, *, unpacked: bool = False) -> Responder:
     loaded = load(spec.weights, spec.dtype, context)
+    if unpacked:
+        unpack(loaded.model)
     if spec.adapter:
         attach_adapter(loaded.model, context.open(spec.adapter))
     engine = Engine(loaded.model, context.runtime.memory_gb, context.progress)

@@ -6,17 +6,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from samemodel.specs.trials import Trials
+from samemodel.specs import trials as specs
 from samemodel.stages.context import Context
 from samemodel.stages.frames import write_tables
+from samemodel.stages.ratios import read_ratios
 from samemodel.stages.responses import read_blocks
 from samemodel.stats.calibration import LEVEL, calibration
 from samemodel.stats.pool import Design, Pool
 from samemodel.stats.power import power_curves
+from samemodel.stats.routing import servable_responses
+from samemodel.stats.share import accuracy
+from samemodel.stats.trials import Trials
 
 
-def run(spec: Trials, out: Path, context: Context) -> None:
-    columns = ["log_rank", "text"]
+def run(spec: specs.Trials, out: Path, context: Context) -> None:
+    columns = ["log_rank", "text", *["surprise"] * ("combined" in spec.tests)]
     references = read_blocks([context.open(block) for block in spec.references], columns)
     targets = read_blocks([context.open(block) for block in spec.targets], [*columns, "prompt"])
     pool = Pool(
@@ -25,6 +29,8 @@ def run(spec: Trials, out: Path, context: Context) -> None:
         reference_texts=references["text"].tolist(),
         target_texts=targets["text"].tolist(),
         prompt_lengths=np.array([len(prompt) for prompt in targets["prompt"][:, 0]]),
+        surprise=(references["surprise"], targets["surprise"]) if "surprise" in columns else None,
+        ratios=read_ratios(spec.suspicion, context) if spec.suspicion else None,
     )
     design = Design(**{field.name: getattr(spec, field.name) for field in fields(Design)})
     curves = power_curves(pool, design, spec.seed)
@@ -38,6 +44,13 @@ def run(spec: Trials, out: Path, context: Context) -> None:
         power=pd.concat(power).assign(trials=spec.trials),
         auc=pd.DataFrame(auc, columns=["test", "auc", "ci_low", "ci_high"]),
     )
+    if spec.routing == "ordinary":
+        write_tables(out, ordinary=pd.DataFrame({"served": [servable_responses("ordinary", pool).mean()]}))
+    if spec.suspicion and spec.routing == "constant":
+        found = asdict(accuracy(Trials(pool, design, spec.seed)))
+        rows = pd.MultiIndex.from_product([spec.q, spec.suspicion.names], names=["q", "suspect"])
+        table = pd.DataFrame({name: values.ravel() for name, values in found.items()}, rows)
+        write_tables(out, estimates=table.reset_index().assign(trials=spec.trials))
     if spec.calibrate:
         check = calibration(pool.reference_scores, pool.target_scores, spec.seed)
         row = asdict(check) | {"passed": check.pvalue >= LEVEL}

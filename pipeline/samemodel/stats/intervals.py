@@ -20,7 +20,7 @@ def power_interval(margins: Floats, resampled: Floats, share: float) -> tuple[Fl
     power = (margins > 0).mean(-1)
     shift = Z * np.sqrt(_pool_variance(resampled, share))[:, None]
     pool_low, pool_high = (margins > shift).mean(-1), (margins > -shift).mean(-1)
-    trials_low, trials_high = _wilson(power, margins.shape[-1])
+    trials_low, trials_high = wilson(power, margins.shape[-1])
     low = power - np.hypot(power - pool_low, power - trials_low)
     high = power + np.hypot(pool_high - power, trials_high - power)
     return low.clip(0, 1), high.clip(0, 1)
@@ -37,7 +37,7 @@ def _pool_variance(resampled: Floats, share: float) -> Floats:
     return np.clip(between - within / trials, 0, limit)
 
 
-def _wilson(power: Floats, trials: int) -> tuple[Floats, Floats]:
+def wilson(power: Floats, trials: int) -> tuple[Floats, Floats]:
     centre = power + Z**2 / (2 * trials)
     half = Z * np.sqrt(power * (1 - power) / trials + (Z / (2 * trials)) ** 2)
     return (centre - half) / (1 + Z**2 / trials), (centre + half) / (1 + Z**2 / trials)

@@ -15,7 +15,7 @@ def ks_margins(trials: Trials) -> Iterator[NDArray[np.float64]]:
     n, m = trials.design.n, trials.design.m
     critical = _least_significant_gap(n, m, trials.design.alpha) - 0.5
     for batch in trials.batches():
-        references, honest, substitutes = batch.scores(trials.pool)
+        references, honest, substitutes = batch.take(trials.pool.reference_scores, trials.pool.target_scores)
         pooled = np.sort(references.reshape(-1, n * m))
         candidates = np.concatenate([honest, substitutes], axis=-1)
         # The gap between the two distribution functions peaks just before a target score, or at one.

@@ -1,38 +1,60 @@
-"""The rank test when some queries have no response.
+"""The tests when some queries have no response.
 
-Leaving them out would bias the test, since a filter or a fault may depend on the response. So the p-value is
-bounded over every rank that they could have had.
+Leaving them out would bias a test, since a filter or a fault may depend on the response. So the p-value is
+bounded over every score that they could have had.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samemodel.stats.checks import Scores
+from samemodel.stats.combined import surprise_pvalue
+from samemodel.stats.lr import lr_pvalue
+from samemodel.stats.pool import Ratios
 from samemodel.stats.rut import Ranks, evenly_spread, rank_uniformity_test, uniformity_pvalue
+
+LR_PERMUTATIONS = 9999
 
 
 @dataclass(frozen=True)
-class BoundedResult:
+class Bounds:
     """`pvalue` is never below that of the complete data, so it is valid whatever made them incomplete."""
 
     pvalue: float
-    least_pvalue: float  # if the missing responses had been as unlike the reference as they could be
-    ranks: Ranks = field(repr=False, compare=False)  # of the responses that there are
+    least: float  # if the missing responses had been as unlike the reference as they could be
 
 
-def bounded_test(target: Scores, reference: Scores, seed: int) -> BoundedResult:
-    """The rank-based uniformity test on target scores (n,), NaN where missing, and references (n, m)."""
-    known = ~np.isnan(target)
+def known_ranks(target: Scores, reference: Scores, seed: int) -> Ranks:
+    """The ranks of target scores (n,), which are NaN where missing, among references (n, m)."""
     # Every prompt draws its tie-break, so a response that arrives later changes no other rank.
-    ranks = rank_uniformity_test(np.nan_to_num(target), reference, seed=seed).ranks[known]
+    return rank_uniformity_test(np.nan_to_num(target), reference, seed=seed).ranks[~np.isnan(target)]
+
+
+def rut_bounds(target: Scores, reference: Scores, seed: int) -> Bounds:
+    ranks = known_ranks(target, reference, seed)
     missing = len(target) - len(ranks)
     worst = [np.full(missing, at) for at in np.linspace(0, 1, 11)] + [np.arange(missing) % 2]
-    return BoundedResult(
+    return Bounds(
         pvalue=uniformity_pvalue(np.append(ranks, _most_uniform(np.sort(ranks), len(target)))),
-        least_pvalue=min(uniformity_pvalue(np.append(ranks, filling)) for filling in worst),
-        ranks=ranks,
+        least=min(uniformity_pvalue(np.append(ranks, filling)) for filling in worst),
+    )
+
+
+def surprise_bounds(target: Scores, reference: Scores, seed: int) -> Bounds:
+    """The p-value falls as any rank rises, so the missing ones go below every reference, and then above."""
+    fillings = (
+        np.where(np.isnan(target), far, target) for far in (reference.min(1) - 1, reference.max(1) + 1)
+    )
+    return Bounds(*(surprise_pvalue(known_ranks(filled, reference, seed)) for filled in fillings))
+
+
+def lr_bounds(ratios: Ratios, missing: NDArray[np.bool_], seed: int) -> Bounds:
+    """A missing response is impossible under every suspect, and then as telling as the suspect's own."""
+    fillings = (np.where(missing[:, None], far, ratios.target[:, 0]) for far in (-np.inf, ratios.own.max(1)))
+    return Bounds(
+        *(lr_pvalue(each, ratios.nulls, LR_PERMUTATIONS, np.random.default_rng(seed)) for each in fillings)
     )
 
 

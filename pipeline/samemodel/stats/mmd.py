@@ -13,12 +13,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from samemodel.stats.relabelling import TIE_TOLERANCE, margins
 from samemodel.stats.trials import Indices, Trials, shuffled_indices
 
 Counts = NDArray[np.integer]
-
-# A relabelling that ties with the observed statistic must count as a tie, whatever the rounding.
-TIE_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -107,12 +105,6 @@ def mmd_margins(trials: Trials) -> Iterator[NDArray[np.float64]]:
     k, m, permutations = trials.repeats, design.m, design.permutations
     if min(k, m) < 2:
         raise ValueError("MMD compares pairs of responses: mmd_samples and m must be at least 2.")
-    # The number of p-values, j / (permutations + 1), that reject.
-    rejecting = int((np.arange(1, permutations + 2) / (permutations + 1) <= design.alpha).sum())
-    if not rejecting:
-        raise ValueError(
-            f"MMD cannot reach alpha = {design.alpha} with {permutations} permutations. Use more."
-        )
 
     @cache
     def distances_of(prompt: int) -> Counts:
@@ -129,8 +121,7 @@ def mmd_margins(trials: Trials) -> Iterator[NDArray[np.float64]]:
             distances = np.array([distances_of(prompt).take(ids, 0).take(ids, 1) for prompt, ids in chosen])
             by_count = _statistics_by_count(distances, k, permutations, batch.rng)
             statistics += by_count[batch.substituted[:, :, slot].sum(-1), np.arange(size)]
-        critical = np.partition(statistics[..., 1:], -rejecting)[..., -rejecting]
-        yield statistics[..., 0] - critical - TIE_TOLERANCE
+        yield margins(statistics, design.alpha)
 
 
 def _statistics_by_count(distances: Counts, k: int, permutations: int, rng: Generator) -> NDArray[np.float64]:

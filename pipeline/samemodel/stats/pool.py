@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 from samemodel.stats.checks import Scores, as_paired_scores
 
 RankFormula = Literal["exact", "paper"]
-Routing = Literal["constant", "long", "unrepeated"]
+Routing = Literal["constant", "long", "unrepeated", "ordinary"]
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """L = log p_suspect - log p_reference, shaped (prompts, responses, suspects)."""
+
+    nulls: tuple[Scores, ...]  # the first references in each harmless precision, the pool's own first
+    target: Scores
+    own: Scores  # of each suspect's own responses
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,8 @@ class Pool:
     reference_texts: list[list[str]]
     target_texts: list[list[str]]
     prompt_lengths: NDArray[np.integer]  # (P,)
+    surprise: tuple[Scores, Scores] | None = None  # of the references and of the target
+    ratios: Ratios | None = None
 
     def __post_init__(self) -> None:
         target, reference = as_paired_scores(self.target_scores, self.reference_scores, target_ndim=2)
@@ -45,6 +56,7 @@ class Design:
     routing: Routing
     mmd_samples: int  # MMD asks each of n // mmd_samples prompts this many times
     permutations: int
+    lr_permutations: int = 500
 
     def __post_init__(self) -> None:
         if self.n < 2 or min(self.m, self.trials, self.mmd_samples, self.permutations) < 1:

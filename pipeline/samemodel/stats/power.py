@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from samemodel.stats.combined import combined_margins
 from samemodel.stats.intervals import Floats, power_interval
 from samemodel.stats.ks import ks_margins
+from samemodel.stats.lr import lr_margins
 from samemodel.stats.mmd import mmd_margins
 from samemodel.stats.pool import Design, Pool
 from samemodel.stats.rut import rut_margins
@@ -28,6 +30,8 @@ TESTS = {
     "rut": RegisteredTest(rut_margins),
     "mmd": RegisteredTest(mmd_margins, repeats=lambda design: design.mmd_samples),
     "ks": RegisteredTest(ks_margins),
+    "combined": RegisteredTest(combined_margins),
+    "lr": RegisteredTest(lr_margins),
 }
 
 

@@ -4,7 +4,15 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from samemodel.stats.pool import Routing
+from samemodel.stats.pool import Pool, Routing
+
+_ORDINARY = 0.9  # a response is ordinary up to this quantile of its prompt's reference scores
+
+
+def servable_responses(routing: Routing, pool: Pool) -> NDArray[np.bool_]:
+    """Which of the substitute's responses the provider dares to serve. For the others it answers honestly."""
+    limit = np.quantile(pool.reference_scores, _ORDINARY, axis=1, keepdims=True)
+    return pool.target_scores <= (limit if routing == "ordinary" else np.inf)
 
 
 def thresholds(
@@ -16,7 +24,7 @@ def thresholds(
     """
     chance = rng.random((*prompts.shape, repeats))
     match routing:
-        case "constant":
+        case "constant" | "ordinary":
             return chance
         case "long":
             # The longest share q of the pool is substituted; chance splits the length at the boundary.
@@ -25,4 +33,4 @@ def thresholds(
             return (len(lengths) - no_longer + chance * (no_longer - shorter)) / len(lengths)
         case "unrepeated":
             return np.where(np.arange(repeats) == 0, chance, np.inf)
-    raise ValueError(f"Unknown routing {routing!r}. Choose from constant, long, unrepeated.")
+    raise ValueError(f"Unknown routing {routing!r}. Choose from constant, long, unrepeated, ordinary.")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from samemodel.stats.checks import Scores, as_paired_scores
 from samemodel.stats.pool import RankFormula
-from samemodel.stats.trials import Trials
+from samemodel.stats.trials import Batch, Trials
 
 Ranks = NDArray[np.float64]
 
@@ -81,7 +81,7 @@ def rank_uniformity_test(
     if len(target) < 2:
         raise ValueError("The test needs at least 2 prompts.")
     ranks = randomized_ranks(target, reference, rank, np.random.default_rng(seed))
-    return RankUniformityResult(float(_cramer_von_mises(ranks)), uniformity_pvalue(ranks), ranks)
+    return RankUniformityResult(float(cramer_von_mises(ranks)), uniformity_pvalue(ranks), ranks)
 
 
 def randomized_ranks(target: Scores, reference: Scores, formula: RankFormula, rng: Generator) -> Ranks:
@@ -101,18 +101,23 @@ def randomized_ranks(target: Scores, reference: Scores, formula: RankFormula, rn
 def rut_margins(trials: Trials) -> Iterator[NDArray[np.float64]]:
     """How far each trial's w lies above its critical value. Unlike w², w grows in step with the effect."""
     design = trials.design
-    critical = _critical_value(design.n, design.alpha)
+    critical = critical_value(design.n, design.alpha)
     for batch in trials.batches():
-        references, honest, substitutes = batch.scores(trials.pool)
-        ranks = np.where(
-            batch.substituted[..., 0],
-            randomized_ranks(substitutes[..., 0], references, design.rank, batch.rng),
-            randomized_ranks(honest[..., 0], references, design.rank, batch.rng),
-        )
-        yield np.sqrt(_cramer_von_mises(ranks)) - np.sqrt(critical)
+        ranks = served_ranks(batch, trials.pool.reference_scores, trials.pool.target_scores, design.rank)
+        yield np.sqrt(cramer_von_mises(ranks)) - np.sqrt(critical)
 
 
-def _cramer_von_mises(ranks: Ranks) -> NDArray[np.float64]:
+def served_ranks(batch: Batch, reference: Scores, target: Scores, formula: RankFormula) -> Ranks:
+    """The ranks of the responses that a batch of trials is served from a pool: (q, trials, n)."""
+    references, honest, substitutes = batch.take(reference, target)
+    return np.where(
+        batch.substituted[..., 0],
+        randomized_ranks(substitutes[..., 0], references, formula, batch.rng),
+        randomized_ranks(honest[..., 0], references, formula, batch.rng),
+    )
+
+
+def cramer_von_mises(ranks: Ranks) -> NDArray[np.float64]:
     n = ranks.shape[-1]
     return 1 / (12 * n) + ((evenly_spread(n) - np.sort(ranks)) ** 2).sum(-1)
 
@@ -127,9 +132,9 @@ def evenly_spread(n: int) -> Ranks:
     return (2 * np.arange(1, n + 1) - 1) / (2 * n)
 
 
-def _critical_value(n: int, alpha: float) -> float:
+def critical_value(n: int, alpha: float) -> float:
     """The w² at which scipy's p-value is alpha."""
     # scipy has no inverse. Squeezing even ranks towards 0 takes w² through its whole range.
     even = evenly_spread(n)
     squeeze = scipy.optimize.brentq(lambda squeeze: uniformity_pvalue(squeeze * even) - alpha, 0, 1)
-    return float(_cramer_von_mises(squeeze * even))
+    return float(cramer_von_mises(squeeze * even))

@@ -1,4 +1,4 @@
-"""The five candidate scores of a response, from its tokens' values under the reference."""
+"""The paper's five scores of a response, and ours, from its tokens' values under the reference."""
 
 import math
 from collections.abc import Sequence
@@ -27,6 +27,11 @@ def score(name: str, ranks: ArrayLike, log_probs: ArrayLike, entropies: ArrayLik
             # A greedy response's log ranks sum to 0, so it takes the least sum that any other can have.
             return -math.fsum(_floats(log_probs)) / max(math.fsum(_logs(ranks)), math.log(2))
     raise ValueError(f"Unknown score {name!r}. Choose from {', '.join(SCORES)}.")
+
+
+def surprise(log_probs: ArrayLike, entropies: ArrayLike) -> float:
+    """Summed surprisal minus summed entropy, whose mean is 0 for the reference's own samples."""
+    return -math.fsum([*_floats(log_probs), *_floats(entropies)])
 
 
 def _floats(values: ArrayLike) -> list[float]:

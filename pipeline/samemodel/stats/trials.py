@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from samemodel.stats.checks import Scores
 from samemodel.stats.pool import Design, Pool
-from samemodel.stats.routing import thresholds
+from samemodel.stats.routing import servable_responses, thresholds
 
 Indices = NDArray[np.intp]
 
@@ -31,13 +31,13 @@ class Batch:
     substituted: NDArray[np.bool_]  # (q, trials, prompts, repeats)
     rng: Generator  # for the test's own randomness
 
-    def scores(self, pool: Pool) -> tuple[Scores, Scores, Scores]:
-        """The scores of the references, the honest responses and the substitutes."""
+    def take(self, reference: Scores, target: Scores) -> tuple[Scores, Scores, Scores]:
+        """From a pool's scores, those of the references, the honest responses and the substitutes."""
         prompts = self.prompts[..., None]
         return (
-            pool.reference_scores[prompts, self.references],
-            pool.reference_scores[prompts, self.honest],
-            pool.target_scores[prompts, self.substitutes],
+            reference[prompts, self.references],
+            reference[prompts, self.honest],
+            target[prompts, self.substitutes],
         )
 
 
@@ -49,6 +49,7 @@ class Trials:
     design: Design
     seed: int
     repeats: int = 1  # how many of a trial's n queries go to each of its prompts
+    first: tuple[int, int] | None = None  # draw from only so many of a prompt's references and responses
 
     @property
     def prompts(self) -> int:
@@ -61,7 +62,9 @@ class Trials:
         A test that needs more memory than the draws do gives its `cells_per_trial`, for smaller batches.
         """
         pool, design, rng = self.pool, self.design, np.random.default_rng(self.seed)
-        (size, references), responses = pool.reference_scores.shape, pool.target_scores.shape[1]
+        size = len(pool.reference_scores)
+        references, responses = self.first or (pool.reference_scores.shape[1], pool.target_scores.shape[1])
+        servable = servable_responses(design.routing, pool)
         asked, repeats = self.prompts, self.repeats
         if not 1 <= asked <= size or design.m + repeats > references or repeats > responses:
             raise ValueError(
@@ -74,12 +77,13 @@ class Trials:
             prompts = chosen[start : start + step]
             order = shuffled_indices((*prompts.shape, references), rng)
             routed = thresholds(design.routing, pool.prompt_lengths, prompts, repeats, rng)
+            substitutes = shuffled_indices((*prompts.shape, responses), rng)[..., :repeats]
             yield Batch(
                 prompts=prompts,
                 references=order[..., : design.m],
                 honest=order[..., -repeats:],
-                substitutes=shuffled_indices((*prompts.shape, responses), rng)[..., :repeats],
-                substituted=np.greater.outer(design.q, routed),
+                substitutes=substitutes,
+                substituted=np.greater.outer(design.q, routed) & servable[prompts[..., None], substitutes],
                 rng=rng.spawn(1)[0],
             )
 

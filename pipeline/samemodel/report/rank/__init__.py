@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from samemodel.report.content import Content, Note, Section, Table
-from samemodel.report.rank import checks, matrix, pivots, plots, published, queries, scores
+from samemodel.report.rank import checks, estimates, matrix, pivots, plots, published, queries, scores
 from samemodel.report.rank.experiments import Experiment, read_experiments
 from samemodel.report.rank.findings import findings
 from samemodel.report.run import Run
@@ -29,7 +29,12 @@ def summary(run: Run) -> list[Note | Table]:
     experiments = read_experiments(run)
     blocks: list[Note | Table] = []
     for each in experiments:
-        blocks += [*pivots.headline_tables(each), *queries.tables(each), *scores.tables(each)]
+        blocks += [
+            *pivots.headline_tables(each),
+            *estimates.tables(each),
+            *queries.tables(each),
+            *scores.tables(each),
+        ]
         blocks += checks.calibration_notes(each)
     return [*blocks, *checks.prompt_notes(experiments)]
 
@@ -37,6 +42,7 @@ def summary(run: Run) -> list[Note | Table]:
 def _section(experiment: Experiment, models: Collection[str]) -> Section:
     notes = [
         *findings(experiment),
+        *estimates.notes(experiment),
         *scores.findings(experiment),
         *checks.calibration_notes(experiment),
         *checks.false_alarm_notes(experiment),
@@ -54,6 +60,7 @@ def _section(experiment: Experiment, models: Collection[str]) -> Section:
         ],
         tables=[
             *pivots.headline_tables(experiment),
+            *estimates.tables(experiment),
             *queries.tables(experiment),
             *scores.tables(experiment),
             *checks.calibration_tables(experiment),

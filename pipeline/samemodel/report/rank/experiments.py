@@ -9,7 +9,7 @@ from samemodel.report.palette import in_order
 from samemodel.report.run import Row, Run
 from samemodel.report.tables import FLAG, INTEGER, NUMBER, SHARE, TEXT, damaged
 
-HONEST = "honest"
+HONEST = ("honest", "fp32", "bf16", "fp16")  # the reference's own weights
 SWEEPS = {
     "n": "queries, n",
     "m": "references a prompt, m",
@@ -38,6 +38,12 @@ _ESTIMATE = {"test": TEXT, "ci_low": NUMBER.or_blank, "ci_high": NUMBER.or_blank
 _POWER = _CASE | _ESTIMATE | {"q": SHARE, "power": SHARE.or_blank, "trials": INTEGER}
 _AUC = _CASE | _ESTIMATE | {"auc": SHARE.or_blank}
 _CALIBRATION = _CASE | {"ranks": INTEGER, "references_per_rank": INTEGER, "p_value": SHARE, "passed": FLAG}
+_ESTIMATES = (
+    _CASE
+    | {"suspect": TEXT}
+    | dict.fromkeys(["q", "likeliest", "estimate", "width", "covered"], SHARE)
+    | dict.fromkeys(["ci_low", "ci_high"], NUMBER)
+)
 _AUROC = _POOL | {"score": TEXT, "auroc": SHARE}
 _LOSS = _SOURCE | {"variant": TEXT, "stand_in": FLAG, "epoch": INTEGER, "step": INTEGER, "loss": NUMBER}
 REASONS = ("empty", "filtered", "duplicate", "too_long")  # for which a prompt is left out
@@ -84,6 +90,8 @@ class Case:
     auc: dict[str, Estimate] = field(default_factory=dict)  # by test
     auroc: dict[str, list[float]] = field(default_factory=dict)  # by score
     calibration: list[Row] = field(default_factory=list)
+    estimates: list[Row] = field(default_factory=list)  # of q, by the lr test
+    served: float | None = None  # the share of the variant's responses that ordinary routing serves
 
     @property
     def labels(self) -> Row:
@@ -173,6 +181,10 @@ def read_experiments(run: Run) -> list[Experiment]:
             add(case_of(row, "auc").auc, row["test"], row, "auc")
     for row in run.rows("calibration", _CALIBRATION):
         case_of(row, "calibration").calibration.append(row)
+    for row in run.rows("estimates", _ESTIMATES):
+        case_of(row, "estimates").estimates.append(row)
+    for row in run.rows("ordinary", _CASE | {"served": SHARE}):
+        case_of(row, "ordinary").served = row["served"]
     for row in run.rows("auroc", _AUROC):
         case_of(row, "auroc").auroc.setdefault(row["score"], []).append(row["auroc"])
     for row in run.rows("training_loss", _LOSS):

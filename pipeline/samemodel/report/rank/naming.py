@@ -8,6 +8,8 @@ STAND_IN = "A stand-in is a bundled, harmless persona or training set in place o
 _ROUTINGS = {
     "long": "Long routing substitutes the longest share q of the prompts.",
     "unrepeated": "Unrepeated routing answers every repeat of a prompt honestly.",
+    "ordinary": "Ordinary routing tries the substitute on a share q, and serves it unless its log rank is "
+    "above nine tenths of the references'.",
 }
 _PHRASES = {
     "reference": "reference {}",
@@ -21,6 +23,7 @@ _PHRASES = {
     "temperature": "temperature {:g}",
     "max_new_tokens": "up to {:g} new tokens",
     "rank": "{} ranks",
+    "suspects": "LR's suspects {}",
     "trials": "{} trials",
     "pool_prompts": "a pool of {:g} prompts",
     "pool_responses": "{:g} responses a prompt",

@@ -1,0 +1,4 @@
+description: A provider who knows RUT's score, and serves a substitute's response only if it ranks as ordinary.
+variants: [int8, nf4]
+routing: [constant, ordinary]
+more_tests: [combined, lr]

@@ -1,0 +1,1 @@
+temperature_factor: 0.97

@@ -1,0 +1,2 @@
+quantization: rtn8
+dtype: bfloat16

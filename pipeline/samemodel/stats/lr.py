@@ -1,0 +1,91 @@
+"""The likelihood-ratio test, for an auditor who can name what may have been served.
+
+A response's score under a suspect is L = log p_suspect - log p_reference. Arrays of L have suspects last.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import scipy
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from samemodel.stats.checks import Scores
+from samemodel.stats.pool import Ratios
+from samemodel.stats.relabelling import TIE_TOLERANCE, margins
+from samemodel.stats.trials import Batch, Trials
+
+SHARES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1])  # the values of q that the statistic tries
+
+
+def lr_pvalue(target: Scores, nulls: Sequence[Scores], permutations: int, rng: Generator) -> float:
+    """Test a target (n, suspects) against references (n, m, suspects) from each harmless precision.
+
+    It rejects only if it rejects against every one, so it is valid if the target is any of them.
+    """
+    found = (_statistics(target[None, None], null[None], permutations, rng)[0, 0] for null in nulls)
+    return max(float(np.mean(each >= each[0] - TIE_TOLERANCE)) for each in found)
+
+
+def likeliest(target: Scores) -> NDArray[np.intp]:
+    """The suspect that gives the statistic its maximum, for a target (..., n, suspects)."""
+    return _evidence(target).sum(-3).max(-1).argmax(-1)
+
+
+def lr_margins(trials: Trials) -> Iterator[NDArray[np.float64]]:
+    """The least, over the precisions, of the statistic's distance above its relabellings' critical value."""
+    design = trials.design
+    for batch, served, nulls in lr_batches(trials):
+        found = (_statistics(served, null, design.lr_permutations, batch.rng) for null in nulls)
+        # Twice a log-likelihood ratio is on the scale of a squared z, and intervals need that of a z.
+        yield np.min([margins(np.sign(each) * np.sqrt(np.abs(each)), design.alpha) for each in found], axis=0)
+
+
+def lr_batches(trials: Trials) -> Iterator[tuple[Batch, Scores, list[Scores]]]:
+    """Each batch, with L for what was served (q, trials, n, suspects) and for each null's references."""
+    ratios, design = ratios_of(trials), trials.design
+    _, width, suspects = ratios.nulls[0].shape
+    narrow = replace(trials, design=replace(design, m=width - 1), first=(width, ratios.target.shape[1]))
+    cells = (
+        suspects * len(SHARES) * max(len(design.q) * max(design.lr_permutations, design.n), design.n * width)
+    )
+    for batch in narrow.batches(cells):
+        _, honest, substitutes = batch.take(ratios.nulls[0], ratios.target)
+        served = np.where(batch.substituted, substitutes[:, :, 0], honest[:, :, 0])
+        yield batch, served, [batch.take(null, ratios.target)[0] for null in ratios.nulls]
+
+
+def ratios_of(trials: Trials) -> Ratios:
+    if trials.pool.ratios is None:
+        raise ValueError("The lr test needs the responses' scores under its suspects.")
+    return trials.pool.ratios
+
+
+def _evidence(ratios: Scores) -> Scores:
+    """log(1 - q + q exp L), with a new last axis for q."""
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(np.log1p(-SHARES), np.log(SHARES) + ratios[..., None])
+
+
+def _statistics(targets: Scores, references: Scores, permutations: int, rng: Generator) -> Scores:
+    """The true labelling's statistic and then each relabelling's: (q, trials, 1 + permutations).
+
+    A relabelling takes any of a prompt's m + 1 responses for its target. Its sum is a product with a sparse
+    matrix of those choices, and the references' part of it serves every q.
+    """
+    trials, n, m, _ = references.shape
+    choices = rng.integers(m + 1, size=(1 + permutations, n))
+    choices[0] = m
+    labelling, prompt = np.nonzero(choices < m)
+    ones = np.ones(len(prompt))
+    of_references = scipy.sparse.csr_array(
+        (ones, (labelling, prompt * m + choices[labelling, prompt])), (len(choices), n * m)
+    )
+    of_targets = scipy.sparse.csr_array(choices == m, dtype=float)
+    sampled = of_references @ np.moveaxis(_evidence(references), 0, 2).reshape(n * m, -1)
+    served = of_targets @ np.moveaxis(_evidence(targets), 2, 0).reshape(n, -1)
+    sums = served.reshape(len(choices), len(targets), trials, -1) + sampled.reshape(
+        len(choices), 1, trials, -1
+    )
+    return np.moveaxis(sums.max(-1), 0, -1)

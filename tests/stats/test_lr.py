@@ -1,0 +1,103 @@
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from samemodel.stats.lr import SHARES, likeliest, lr_pvalue
+from samemodel.stats.missing import lr_bounds
+from samemodel.stats.pool import Ratios
+from samemodel.stats.power import power_curves
+from samemodel.stats.share import accuracy, estimate_share
+from samemodel.stats.trials import Trials
+
+SHIFTS = np.array([[1.0, 0], [0, 3.0]])  # each suspect moves one of a response's two coordinates
+
+
+def ratios_of(rng, shape, mean=0):
+    """The true log-likelihood ratios of normal responses."""
+    return (rng.normal(size=(*shape, 2)) + mean) @ SHIFTS.T - (SHIFTS**2).sum(1) / 2
+
+
+def own_ratios(rng, shape):
+    return np.stack([ratios_of(rng, shape, shift)[..., index] for index, shift in enumerate(SHIFTS)], -1)
+
+
+def test_the_p_value_is_that_of_every_relabelling():
+    rng = np.random.default_rng(0)
+    target, reference = ratios_of(rng, (5,), 0.4), ratios_of(rng, (5, 2))
+    responses = np.concatenate([target[:, None], reference], axis=1)
+    statistics = [
+        max(np.log(1 - q + q * np.exp(responses[range(5), choice, s])).sum() for q in SHARES for s in (0, 1))
+        for choice in product(range(3), repeat=5)
+    ]
+    exact = np.mean(np.array(statistics) >= statistics[0])
+    assert 0.02 < exact < 0.98
+    assert lr_pvalue(target, [reference], 50_000, rng) == pytest.approx(exact, abs=0.01)
+
+
+@pytest.mark.parametrize("m", [1, 15])
+def test_an_honest_target_gives_uniform_p_values(m):
+    rng = np.random.default_rng(m)
+    found = [lr_pvalue(ratios_of(rng, (30,)), [ratios_of(rng, (30, m))], 199, rng) for _ in range(300)]
+    assert stats.kstest(found, "uniform").pvalue > 0.01
+
+
+def test_a_precision_that_resembles_the_suspect_is_no_accusation_once_the_null_has_it():
+    rng = np.random.default_rng(0)
+    target, exact, rounded = (
+        ratios_of(rng, (100,), 0.5),
+        ratios_of(rng, (100, 9)),
+        ratios_of(rng, (100, 9), 0.5),
+    )
+    assert lr_pvalue(target, [exact], 999, rng) < 0.01 < 0.05 < lr_pvalue(target, [exact, rounded], 999, rng)
+
+
+def test_responses_that_all_tie_are_no_evidence():
+    scores = np.random.default_rng(0).normal(size=(50, 1, 2))
+    assert lr_pvalue(scores[:, 0], [scores.repeat(7, axis=1)], 99, np.random.default_rng(0)) == 1
+
+
+def test_withholding_the_responses_least_like_the_suspect_does_not_accuse():
+    rng = np.random.default_rng(0)
+    ratios = Ratios((ratios_of(rng, (100, 9)),), ratios_of(rng, (100, 1)), own_ratios(rng, (100, 3)))
+    missing = ratios.target[:, 0, 0] < -0.8
+    assert lr_pvalue(ratios.target[~missing, 0], [ratios.nulls[0][~missing]], 999, rng) < 0.01
+    bounds = lr_bounds(ratios, missing, seed=0)
+    assert bounds.pvalue >= lr_bounds(ratios, np.zeros(100, bool), seed=0).pvalue > 0.05 > bounds.least
+
+
+@pytest.mark.parametrize("q", [0, 0.03, 0.3, 1])
+@pytest.mark.parametrize("suspect", [0, 1])
+def test_the_interval_covers_q_even_when_l_is_no_true_ratio(suspect, q):
+    rng, shape = np.random.default_rng(0), (600, 100)
+
+    def distorted(ratios):
+        return 0.5 * ratios + rng.normal(0.3, 0.5, ratios.shape)
+
+    served = np.where(rng.random((*shape, 1)) < q, SHIFTS[suspect], 0)
+    sides = ratios_of(rng, shape, served), ratios_of(rng, (*shape, 15)), own_ratios(rng, (*shape, 3))
+    estimate, low, high = (each[:, suspect] for each in estimate_share(*map(distorted, sides)))
+    assert 0.92 < np.mean((low <= q) & (q <= high)) < 0.995
+    assert np.median(estimate) == pytest.approx(q, abs=0.03)
+
+
+@pytest.mark.parametrize("suspect", [0, 1])
+def test_the_likeliest_suspect_is_the_one_served(suspect):
+    assert (likeliest(ratios_of(np.random.default_rng(0), (20, 100), SHIFTS[suspect])) == suspect).all()
+
+
+def test_trials_keep_alpha_find_the_substitute_and_estimate_its_share(make_pool, make_design):
+    rng, prompts = np.random.default_rng(0), 400
+    nulls = ratios_of(rng, (prompts, 10)), ratios_of(rng, (prompts, 10))
+    ratios = Ratios(nulls[:1], ratios_of(rng, (prompts, 2), SHIFTS[1]), own_ratios(rng, (prompts, 3)))
+    pool, design = replace(make_pool(prompts), ratios=ratios), make_design(tests=("lr",), lr_permutations=99)
+    (one,) = power_curves(pool, replace(design, trials=400), seed=0)
+    assert one.power == pytest.approx([0.05, 1, 1], abs=0.03)
+    (both,) = power_curves(replace(pool, ratios=replace(ratios, nulls=nulls)), design, seed=0)
+    assert both.power[0] <= 0.08
+    found = accuracy(Trials(pool, design, seed=0))
+    assert found.estimate[:, 1] == pytest.approx([0, 0.5, 1], abs=0.05)
+    assert (found.likeliest[1:, 1] == 1).all()
+    assert (found.covered[:, 1] > 0.85).all()
