@@ -14,7 +14,7 @@ from rich.console import Console
 from servers import REFERENCE, SLOTS, served
 
 from samemodel.cli import audit_flags
-from samemodel.cli.auditing import Reference
+from samemodel.cli.audit_reference import Reference
 from samemodel.cli.querying import Collector
 from samemodel.models.endpoint.client import Client
 from samemodel.models.endpoint.request import REQUESTS_PER_QUERY, Endpoint, Request

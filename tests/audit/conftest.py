@@ -79,7 +79,7 @@ def judge(command, project, monkeypatch):
     def run(*flags, text=False, plot=False):
         with monkeypatch.context() as patch:
             if not plot:  # which takes as long as all the rest
-                patch.setattr("samemodel.report.audit.ranks_plot", lambda _: b"")
+                patch.setattr("samemodel.report.audit.plot.ranks_plot", lambda _: b"")
             usual = ["--reference", project.reference, "--reference-samples=9", *["--json"] * (not text)]
             return command("audit", *usual, *flags)
 

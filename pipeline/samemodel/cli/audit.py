@@ -3,7 +3,7 @@
 import json
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,27 +14,27 @@ from rich.console import Console
 from samemodel.bundle import locate
 from samemodel.cli import TROUBLE, audit_flags
 from samemodel.cli.audit_findings import field_findings, file_findings
+from samemodel.cli.audit_queries import ask, ask_greedily, prompts_to_ask, require_enough
+from samemodel.cli.auditing import Judgement, judge
 from samemodel.cli.querying import Collector, connect, endpoint_of
-from samemodel.config.schema import Config, DataConfig
+from samemodel.config.schema import Config
 from samemodel.errors import UserError
 from samemodel.models.endpoint.request import Request
-from samemodel.plan.audit import MAX_CHARACTERS, choose_prompts
 from samemodel.plan.sources import Sources
 from samemodel.prompts.responses import Recorded, read_responses_file, to_jsonl
 from samemodel.prompts.sampling import shuffled
-from samemodel.report import audit as report
-from samemodel.report.audit import Audit, Traffic, Usage
+from samemodel.report.audit import plot, text
+from samemodel.report.audit.verdict import DIFFERENT, NO_EVIDENCE, Audit, Traffic, Usage
 from samemodel.stages.diagnosis import PROBE_PROMPTS, PROBE_REPEATS, temperature_findings
 from samemodel.store.cache import Cache
 from samemodel.store.files import write_atomically, write_json
-from samemodel.store.journal import Journal
 from samemodel.store.receipts import Receipt
-from samemodel.store.replies import ERRORS, Reply
+from samemodel.store.replies import ERRORS
 
 if TYPE_CHECKING:
-    from samemodel.cli.auditing import Judgement, Reference
+    from samemodel.cli.audit_reference import Reference
 
-_STATUS = {report.NO_EVIDENCE: 0, report.DIFFERENT: 3, None: TROUBLE}
+_STATUS = {NO_EVIDENCE: 0, DIFFERENT: 3, None: TROUBLE}
 _PROBES = PROBE_PROMPTS * PROBE_REPEATS
 
 
@@ -58,9 +58,9 @@ def _audit_file(options: Namespace, console: Console) -> int:
         raise UserError("The chat template prints the date. Give that of the queries with --template-date.")
     fitting = {reply.prompt: reply for reply in file.replies if reference.fits(reply.prompt)}
     replies = [fitting[prompt] for prompt in shuffled(list(fitting), config.seed)[: options.n]]
-    _require_enough(len(replies), options, f"{options.responses}")
+    require_enough(len(replies), options, f"{options.responses}")
     reference.check_loads()
-    judged = reference.judge(str(options.responses), replies, {}, options.test)
+    judged = judge(reference, str(options.responses), replies, {}, options.test)
     noted = file_findings(file, len(fitting), judged.audit)
     audit = replace(judged.audit, findings=[*judged.audit.findings, *noted])
     return _publish(audit, judged, options, sources.cache)
@@ -73,7 +73,7 @@ def _collect(options: Namespace, console: Console) -> int:
     collector.client.check()
     options.collect.parent.mkdir(parents=True, exist_ok=True)
     request = Request(endpoint=endpoint, temperature=config.temperature, max_tokens=config.max_new_tokens)
-    replies, journal = _ask(options, config, collector, request, _prompts(options, config, sources))
+    replies, journal = ask(options, config, collector, request, prompts_to_ask(options, config, sources))
     missing = Counter(reply.error for reply in replies if reply.error)
     recorded = Recorded(
         config.temperature, config.max_new_tokens, endpoint.api, options.system_prompt, options.template_date
@@ -95,24 +95,24 @@ def _audit_endpoint(options: Namespace, console: Console) -> int:
     config, sources = _configure(options)
     connect(endpoint_of(options, "chat"), options, 0).check()  # before any download
     reference = _open_reference(options, config, sources, console, options.template_date)
-    prompts = _prompts(options, config, sources, reference.fits)
+    prompts = prompts_to_ask(options, config, sources, reference.fits)
     reference.check_loads()
     endpoint = endpoint_of(options, reference.api)
     client = connect(endpoint, options, len(prompts) + _PROBES)
     collector = Collector(client, sources.cache, console)
     request = Request(endpoint=endpoint, temperature=config.temperature, max_tokens=config.max_new_tokens)
     console.print(f"If the test rejects, {_PROBES} more queries will check that the temperature is heeded.")
-    replies, journal = _ask(options, config, collector, request, prompts)
+    replies, journal = ask(options, config, collector, request, prompts)
     earlier = sorted(journal.earlier(), key=lambda reply: reply.received or "")
     # A collection may be old.
     reference = reference.on(options.template_date or Usage.of(replies).first_reply)
     last = {each.prompt: each.response for each in earlier if each.response}
-    judged = reference.judge(endpoint.title(), replies, last, options.test)
+    judged = judge(reference, endpoint.title(), replies, last, options.test)
 
     audit, findings = judged.audit, list(judged.audit.findings)
     check = None
-    if audit.verdict == report.DIFFERENT:
-        signs = temperature_findings(_probe(collector, request, judged.probe_prompts, journal))
+    if audit.verdict == DIFFERENT:
+        signs = temperature_findings(ask_greedily(collector, request, judged.probe_prompts, journal))
         check = signs[0].name.removeprefix("temperature_") if signs else "heeded"
         findings += signs
     fields = {
@@ -138,63 +138,20 @@ def _configure(options: Namespace) -> tuple[Config, Sources]:
 def _open_reference(
     options: Namespace, config: Config, sources: Sources, console: Console, day: str | None
 ) -> "Reference":
-    from samemodel.cli.auditing import Reference  # torch, which --collect does without
+    from samemodel.cli.audit_reference import Reference  # torch, which --collect does without
 
     reference = Reference.open(config, sources, console, api=options.api, system_prompt=options.system_prompt)
     return reference.on(day)
 
 
-def _prompt_set(options: Namespace, config: Config) -> DataConfig:
-    name = options.prompts or config.prompts.name
-    return config.prompt_sets.get(name) or DataConfig(file=name, column=options.column)
-
-
-def _prompts(
-    options: Namespace, config: Config, sources: Sources, fits: Callable[[str], bool] = lambda _: True
-) -> list[str]:
-    prompts = choose_prompts(_prompt_set(options, config), config.n, config.seed, sources, fits)
-    source = f"{options.prompts or 'The bundled set'}, less prompts over {MAX_CHARACTERS} characters,"
-    _require_enough(len(prompts), options, source)
-    return prompts
-
-
-def _require_enough(count: int, options: Namespace, source: str) -> None:
-    if count < (needed := options.n or 2):
-        raise UserError(f"{source} has {count} distinct prompts that fit, and the audit needs {needed}.")
-
-
-def _ask(
-    options: Namespace, config: Config, collector: Collector, request: Request, prompts: list[str]
-) -> tuple[list[Reply], Journal]:
-    journal = collector.journal(request, options.collection)
-    advice = "A provider can recognise them and answer them honestly: prefer your own, or --prompts wildchat."
-    if (_prompt_set(options, config).file or "").startswith("bundled:"):
-        collector.console.print(f"Warning: the bundled prompts are public. {advice}")
-    if reused := len({reply.prompt for reply in journal.earlier()} & set(prompts)):
-        collector.console.print(
-            f"Warning: this endpoint has seen {reused} of these prompts. Another --seed draws others."
-        )
-    journal.begin()
-    return collector.gather(request, prompts, journal), journal
-
-
-def _probe(collector: Collector, request: Request, prompts: list[str], journal: Journal) -> list[Reply]:
-    greedy = replace(request, temperature=0.0)
-    try:
-        return collector.gather(greedy, prompts, collector.journal(greedy, journal.collection), PROBE_REPEATS)
-    except UserError as error:
-        collector.console.print(str(error))
-        return []
-
-
 def _publish(
-    audit: Audit, judged: "Judgement", options: Namespace, cache: Cache, check: str | None = None
+    audit: Audit, judged: Judgement, options: Namespace, cache: Cache, check: str | None = None
 ) -> int:
     out = options.out or Path("results", "audits", f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}")
-    settings, lines, data = audit.settings, report.as_lines(audit), report.as_json(audit)
+    settings, lines, data = audit.settings, text.as_lines(audit), text.as_json(audit)
     write_json(out / "audit.json", data)
     write_atomically(out / "audit.txt", "\n".join([*lines, ""]))
-    (out / "ranks.png").write_bytes(report.ranks_plot(audit))
+    (out / "ranks.png").write_bytes(plot.ranks_plot(audit))
     if not options.responses:
         recorded = Recorded(
             settings.temperature,

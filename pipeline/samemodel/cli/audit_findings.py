@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from samemodel.decoding import NEUTRAL
 from samemodel.prompts.responses import ResponsesFile
-from samemodel.report.audit import Audit, Finding
+from samemodel.report.audit.verdict import Audit, Finding
 
 _PADDED_SHARE = 0.02  # up to this, stripped prompts are too few to sway the test
 _AGAINST_REPEATS = {"repetition_penalty", "repeat_penalty", "generation_config"}

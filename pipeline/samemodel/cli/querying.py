@@ -3,18 +3,17 @@
 import argparse
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from samemodel.cli.steps import shown
 from samemodel.errors import UserError
 from samemodel.models.endpoint.request import REQUESTS_PER_QUERY, Endpoint, Request, base_of
-from samemodel.report.content import printable
 from samemodel.store.cache import Cache
 from samemodel.store.journal import Journal
 from samemodel.store.replies import Reply
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from samemodel.models.endpoint.client import Client
 
 _RESUME_SECONDS = 86400
-_SECONDS_BETWEEN_LINES = 20
 
 
 def add_endpoint_flags(parser: argparse.ArgumentParser) -> None:
@@ -102,22 +100,3 @@ class Collector:
         )
         with shown(self.console, title if new else "Nothing needs to be sent") as progress:
             return collect(client, request, prompts, count, journal, progress)
-
-
-@contextmanager
-def shown(console: Console, title: str) -> Iterator[Callable[[float], None]]:
-    """Report a step's share: as a bar on a terminal, and a line now and then in a log."""
-    console.print(printable(title))
-    columns = TextColumn(" "), BarColumn(30), TaskProgressColumn(), TimeRemainingColumn()
-    started = printed = time.monotonic()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=1)
-
-        def progress(share: float) -> None:
-            nonlocal printed
-            bar.update(task, completed=share)
-            if not console.is_terminal and share and time.monotonic() - printed > _SECONDS_BETWEEN_LINES:
-                printed = time.monotonic()
-                console.print(f"  {share:.0%}, about {(printed - started) * (1 - share) / share:.0f} s left")
-
-        yield progress

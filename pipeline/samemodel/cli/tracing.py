@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
-import huggingface_hub.constants
 import numpy as np
 from rich.console import Console
 
 from samemodel.bundle import locate
 from samemodel.cli.remote_child import RemoteChild
+from samemodel.cli.steps import fetch, go_offline
 from samemodel.errors import UserError
 from samemodel.plan.first_tokens import Roster
 from samemodel.plan.sources import Sources
@@ -55,7 +55,8 @@ def trace(
     _require_rivals(names, question)
     specs, refused = _plan_known(names, question, sources)
     local = [child] if isinstance(child, FirstTokens) else []
-    _download([*local, *specs.values()], context, console)
+    fetch([*local, *specs.values()], context, console)
+    go_offline()
     if local and question.k == 1:
         _ask(local[0], context, console)  # first, so that a broken child shows before the long wait
     known = {}
@@ -121,15 +122,6 @@ def _plan_known(
             refused[name] = str(refusal)
     _refuse(refused, question)
     return specs, refused
-
-
-def _download(specs: Sequence[FirstTokens], context: Context, console: Console) -> None:
-    for job in ancestry(specs, skip=context.cache.has):
-        if job.network:
-            console.print(printable(f"Fetching {job.title()}"))
-            make(job, context)
-    # Model jobs run offline, or importing bitsandbytes would fetch a compiled kernel from the hub.
-    huggingface_hub.constants.HF_HUB_OFFLINE = True
 
 
 def _ask(spec: FirstTokens, context: Context, console: Console) -> list[str]:

@@ -10,7 +10,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from samemodel.report.audit import Finding
+from samemodel.report.audit.verdict import Finding
 from samemodel.stages.pvalues import Tests
 from samemodel.stages.screening import Screened
 from samemodel.stats.missing import known_ranks

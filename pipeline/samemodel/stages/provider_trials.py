@@ -7,17 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from samemodel.report.audit import Finding
+from samemodel.report.audit.verdict import Finding
 from samemodel.specs.providers import ProviderTrials, ScoreReplies
 from samemodel.stages.context import Context
 from samemodel.stages.diagnosis import diagnose
 from samemodel.stages.frames import write_tables
 from samemodel.stages.pvalues import Tests
-from samemodel.stages.responses import read_responses
+from samemodel.stages.responses import read_blocks, read_responses
 from samemodel.stages.screening import Screened, screen
 from samemodel.stats.pool import Design, Pool
 from samemodel.stats.power import power_curves
-from samemodel.stats.scores import surprise
 from samemodel.store.replies import ERRORS
 
 Sides = tuple[np.ndarray, np.ndarray]  # the references' values and the target's, by prompt
@@ -43,8 +42,11 @@ def run(spec: ProviderTrials, out: Path, context: Context) -> None:
             design = replace(design, tests=tuple(test for test in design.tests if test != "mmd"))
     else:
         screened, findings, times = None, [], []
-        scores = _by_prompt(references, "log_rank"), _by_prompt(targets, "log_rank")
-        surprises = _surprise(references), _surprise(targets)
+        sampled, served = (
+            read_blocks([context.open(block) for block in side], ["log_rank", "surprise"])
+            for side in (spec.references, spec.targets)
+        )
+        scores, surprises = ((sampled[name], served[name]) for name in ("log_rank", "surprise"))
     missing = int(np.isnan(scores[1]).sum())
     too_many = missing / len(targets) > _TOLERATED / math.sqrt(spec.n)
     if screened and missing:
@@ -66,12 +68,6 @@ def run(spec: ProviderTrials, out: Path, context: Context) -> None:
 
 def _by_prompt(table: pd.DataFrame, column: str) -> np.ndarray:
     return table[column].to_numpy().reshape(table["prompt"].nunique(), -1)
-
-
-def _surprise(table: pd.DataFrame) -> np.ndarray:
-    return _by_prompt(
-        table.assign(surprise=[*map(surprise, table["log_probs"], table["entropies"])]), "surprise"
-    )
 
 
 def _pool(

@@ -43,7 +43,7 @@ class Tests:
         return self.together(self.each(screened, ignored)).pvalue
 
 
-def shares_of(test: str | None, *, has_suspects: bool) -> dict[str, float]:
+def shares_of_alpha(test: str | None, *, has_suspects: bool) -> dict[str, float]:
     """With suspects, the default keeps half of alpha for a substitute that nobody suspected."""
     if test is None and has_suspects:
         return {"rut": 0.25, "surprise": 0.25, "lr": 0.5}

@@ -1,0 +1,1 @@
+"""What `samemodel audit` says."""

@@ -1,0 +1,102 @@
+"""An audit in words, for people, and as JSON, for programs."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from samemodel.report.audit.verdict import DIFFERENT, NO_EVIDENCE, Audit
+from samemodel.report.content import printable
+from samemodel.store.replies import ERRORS
+
+_BINS = 10
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+
+
+def as_json(audit: Audit) -> dict[str, Any]:
+    head = {"verdict": audit.verdict, "p_value": audit.p_value, "n": len(audit.ranks)}
+    return head | {"summary": " ".join(_conclusion(audit))} | asdict(audit)
+
+
+def as_lines(audit: Audit) -> list[str]:
+    """The verdict comes first."""
+    settings, usage, traffic = audit.settings, audit.usage, audit.traffic
+    counts = histogram(audit)
+    bars = "".join(2 * _BLOCKS[int(np.ceil(8 * count / max(*counts, 1)))] for count in counts)
+    tokens = f"{usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens"
+    facts = {
+        "Target": audit.target,
+        "Reference": f"{settings.reference} at {settings.revision[:12]}, in {settings.dtype}",
+        "Settings": f"{settings.api} API, temperature {settings.temperature:g}, {settings.max_new_tokens} "
+        f"tokens, {settings.m} references a prompt, seed {settings.seed}",
+        "System": settings.system_prompt,
+        "Tests": "; ".join(
+            f"{name} {worded_p(part.p_value)}, at alpha {part.share_of_alpha * settings.alpha:g}"
+            for name, part in audit.tests.items()
+        ),
+        "Suspects": settings.suspects
+        and f"{', '.join(settings.suspects)}, against {' and '.join(settings.precisions)}",
+        "Share": _share(audit),
+        "Queries": f"{usage.queries}, for {tokens if usage.prompt_tokens else 'an unknown number of tokens'}",
+        "Missing": "; ".join(f"{count} {ERRORS[name]}" for name, count in audit.missing.items()),
+        "Received": usage.first_reply and f"{usage.first_reply[:19]} to {(usage.last_reply or '')[:19]}",
+        "Sent now": traffic and f"{traffic.requests} requests, for the collection {traffic.collection}",
+        "Faults": traffic and "; ".join(f"{count} × {fault}" for fault, count in traffic.faults.items()),
+        "Ranks": f"likelier |{bars}| less likely than the references (level if the models are the same)",
+    }
+    lines = [*_conclusion(audit), "", *(f"{name + ':':<11}{fact}" for name, fact in facts.items() if fact)]
+    lines += [f"{'Set-up:' if each.explains else 'Note:':<11}{each.text}" for each in audit.findings]
+    return [printable(line) for line in lines]
+
+
+def worded_p(value: float) -> str:
+    return "p < 1e-6" if value < 1e-6 else f"p = {value:.2g}"
+
+
+def histogram(audit: Audit) -> list[int]:
+    return np.histogram(audit.ranks, _BINS, range=(0, 1))[0].tolist()
+
+
+def _conclusion(audit: Audit) -> list[str]:
+    alpha, reference = audit.settings.alpha, audit.settings.reference
+    test = f"({worded_p(audit.p_value)}, alpha = {alpha:g}, {len(audit.ranks)} responses)"
+    if audit.verdict == DIFFERENT:
+        return [
+            f"DIFFERENT: the responses do not come from {reference} at these settings {test}.",
+            f"An honest endpoint gets this verdict in at most about {100 * alpha:g}% of audits: confirm it "
+            "with another --seed. Quantization, fine-tuning and other weights all cause it, and so can a "
+            "setting that the endpoint hides, such as a repetition penalty.",
+        ]
+    if audit.verdict == NO_EVIDENCE:
+        return [
+            f"NO EVIDENCE that the responses differ from {reference}'s {test}.",
+            "That is not proof: a close substitute, or one that answers few queries, can pass.",
+        ]
+    if audit.rejects:
+        return [
+            f"NO VERDICT: the responses differ from {reference}'s {test}, but so does the set-up.",
+            "The same weights could give this result. Mend what is named below, and audit again.",
+        ]
+    least, most = worded_p(audit.least_p_value), worded_p(audit.p_value)
+    return [
+        f"NO VERDICT: {sum(audit.missing.values())} of {audit.usage.queries} queries have no response, "
+        "and they could decide the test.",
+        f"Depending on them, the result is anything from {least} to {most}."
+        + (
+            " The same command tries the failed ones again."
+            if audit.traffic and "failed" in audit.missing
+            else ""
+        ),
+    ]
+
+
+def _share(audit: Audit) -> str | None:
+    if not (share := audit.share):
+        return None
+    interval = f"95% interval {share.ci_low:.0%} to {share.ci_high:.0%}"
+    if audit.verdict == DIFFERENT:
+        return (
+            f"the likeliest suspect is {share.suspect}. If that is the substitute, it answers about "
+            f"{share.q:.0%} of the queries ({interval})."
+        )
+    return f"if {share.suspect} answers any queries, its share has the {interval}."

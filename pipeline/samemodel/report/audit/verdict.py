@@ -1,0 +1,112 @@
+"""What an audit found, and the verdict that follows from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from samemodel.store.replies import Reply
+
+DIFFERENT, NO_EVIDENCE = "different", "no-evidence"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something about the set-up that a reader of the verdict should know."""
+
+    name: str
+    text: str
+    explains: bool = False  # it could make the reference's own weights fail the test
+
+
+@dataclass(frozen=True)
+class Settings:
+    reference: str
+    revision: str  # a commit, or the digest of a folder
+    dtype: str
+    api: str
+    temperature: float
+    max_new_tokens: int
+    system_prompt: str | None
+    template_date: str
+    m: int
+    alpha: float
+    seed: int
+    suspects: Sequence[str]
+    precisions: Sequence[str]  # that the lr test takes for honest
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of the tests behind a verdict."""
+
+    p_value: float
+    share_of_alpha: float
+
+
+@dataclass(frozen=True)
+class Share:
+    """The share of queries that the likeliest suspect answers, if any does, with a 95% interval."""
+
+    suspect: str
+    q: float
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The counts of tokens are the endpoint's own."""
+
+    queries: int
+    prompt_tokens: int
+    completion_tokens: int
+    first_reply: str | None
+    last_reply: str | None
+
+    @classmethod
+    def of(cls, replies: Sequence[Reply]) -> Usage:
+        times = [reply.received for reply in replies if reply.received]
+        return cls(
+            queries=len(replies),
+            prompt_tokens=sum(reply.prompt_tokens or 0 for reply in replies),
+            completion_tokens=sum(reply.completion_tokens or 0 for reply in replies),
+            first_reply=min(times, default=None),
+            last_reply=max(times, default=None),
+        )
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What this command sent."""
+
+    collection: str
+    requests: int  # retries included
+    faults: Mapping[str, int]
+    fields: Mapping[str, Any]  # beside the prompt
+
+
+@dataclass(frozen=True)
+class Audit:
+    target: str
+    p_value: float  # the largest that the missing responses allow
+    least_p_value: float
+    tests: Mapping[str, Part]
+    share: Share | None
+    ranks: Sequence[float]
+    missing: Mapping[str, int]  # by key of ERRORS
+    findings: Sequence[Finding]
+    settings: Settings
+    usage: Usage
+    traffic: Traffic | None = None
+
+    @property
+    def rejects(self) -> bool:
+        return self.p_value <= self.settings.alpha
+
+    @property
+    def verdict(self) -> str | None:
+        if self.rejects:
+            return None if any(finding.explains for finding in self.findings) else DIFFERENT
+        return NO_EVIDENCE if self.least_p_value > self.settings.alpha and len(self.ranks) > 1 else None
