@@ -13,8 +13,7 @@ import pandas as pd
 from samemodel.report.audit.verdict import Finding
 from samemodel.stages.pvalues import Tests
 from samemodel.stages.screening import Screened
-from samemodel.stats.missing import known_ranks
-from samemodel.stats.rut import Ranks
+from samemodel.stats.missing import known_ranks, rut_bounds
 from samemodel.store.replies import Reply
 
 PROBE_PROMPTS, PROBE_REPEATS = 4, 3
@@ -33,12 +32,18 @@ def diagnose(
         _template_date(responses, date_is_fixed),
     ]
     if tests.pvalue(screened) <= alpha:
-        ranks = known_ranks(screened.target[:, 0], screened.reference, tests.seed)
-        found += [_sampling(responses, references, ranks), _stopping(screened, references, tests, alpha)]
+        ranks_low = _ranks_low(screened, alpha, tests.seed)
+        found += [_sampling(responses, references, ranks_low), _stopping(screened, references, tests, alpha)]
     return [finding for finding in found if finding]
 
 
-def _sampling(responses: pd.DataFrame, references: pd.DataFrame, ranks: Ranks) -> Finding | None:
+def _ranks_low(screened: Screened, alpha: float, seed: int) -> bool:
+    """By more than chance: where only another test rejects, the mean rank is often a little under a half."""
+    scores = screened.target[:, 0], screened.reference
+    return rut_bounds(*scores, seed).pvalue <= alpha and bool(known_ranks(*scores, seed).mean() < 0.5)
+
+
+def _sampling(responses: pd.DataFrame, references: pd.DataFrame, ranks_low: bool) -> Finding | None:
     """Other weights make text less likely under the reference, not more."""
     greedy, usual = ((side["log_rank"] == 0).mean() for side in (responses, references))
     if greedy >= 0.8 and usual < greedy - 0.2:
@@ -48,7 +53,7 @@ def _sampling(responses: pd.DataFrame, references: pd.DataFrame, ranks: Ranks) -
         )
         return Finding("greedy", text, explains=True)
     served, sampled = (np.concatenate([[], *side["log_probs"]]) for side in (responses, references))
-    if ranks.mean() < 0.5 and len(served) and (served < np.quantile(sampled, 0.01)).mean() <= 0.015:
+    if ranks_low and len(served) and (served < np.quantile(sampled, 0.01)).mean() <= 0.015:
         text = (
             "The responses keep closer to the reference's most likely tokens than its own samples do, as "
             "with a lower temperature or a hidden top_p, top_k or min_p."
