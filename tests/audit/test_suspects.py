@@ -3,6 +3,7 @@
 import pytest
 
 from live_endpoint import Answer
+from tiny import save_tiny
 
 
 def test_the_suspect_that_is_served_is_named_with_its_share(audit, judge, project, other_reference):
@@ -36,3 +37,31 @@ def test_the_tests_share_one_alpha(audit):
 def test_a_suspect_that_cannot_be_tested_costs_no_query(audit, proxy, flags, message):
     done = audit(*flags)
     assert (done.status, message in done.err, proxy.queries) == (2, True, [])
+
+
+def test_a_suspect_with_another_tokenizer_is_left_out_where_texts_are_cut(audit, project, proxy):
+    """Its L is of the whole text, whose length is the endpoint's on one side only."""
+    other = save_tiny(project.folder / "other", seed=1, vocabulary="other")
+    proxy.fault = lambda query: query.forward(max_tokens=20)
+    done = audit("--suspect", other, "--test=lr", "--collection=once")
+    assert (list(done["tests"]), done["share"]) == (["rut", "surprise"], None)
+    assert str(other) in done.findings["suspect_left_out"]["text"]
+    done = audit("--suspect", other, "int8", "--collection=once")
+    assert (done.status, "lr" in done["tests"], done["settings"]["suspects"]) == (0, True, ["int8"])
+
+
+def test_a_persona_and_a_trained_suspect_are_built(audit):
+    done = audit("--suspect", "pirate", "terse", "-n=6", "--reference-samples=2")
+    assert (done["n"], done["settings"]["suspects"]) == (6, ["pirate", "terse"])
+
+
+def test_no_response_at_all_gives_no_verdict_and_no_share(audit, proxy):
+    proxy.fault = lambda query: query.saying(None)
+    done = audit("--suspect=bf16", "-n=6", "--reference-samples=1")
+    assert (done.status, done["verdict"], done["share"]) == (2, None, None)
+
+
+def test_a_precision_is_refused_without_a_suspect(judge):
+    """Only lr would take it for honest."""
+    with pytest.raises(SystemExit):
+        judge("--responses=replies.jsonl", "--precision=float16")

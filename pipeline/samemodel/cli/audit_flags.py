@@ -33,6 +33,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.error("--reference is required, except with --collect")
     if options.test and (options.test == "lr") != bool(options.suspect):
         parser.error("--test lr needs a --suspect, and the other tests take none")
+    if options.precision and not options.suspect:
+        parser.error("--precision is for the lr test, so it needs a --suspect. The reference's is --dtype")
     if options.collect and options.suspect:
         parser.error("--collect only queries. Give --suspect later, with --responses")
     if options.collect and (options.collect.suffix != ".jsonl" or options.collect.exists()):

@@ -1,7 +1,7 @@
 """An audit's local models, the reference and its suspects, run by the pipeline's own jobs and cache."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import partial
@@ -108,15 +108,13 @@ class Reference:
 
     def check_loads(self) -> None:
         go_offline()
-        models = {f"reference {self.config.reference}": self.model}
-        for name, model in (models | {f"suspect {each.name}": each.model for each in self.suspects}).items():
-            self.console.print(f"Loading {model.title()}")
-            try:
-                for job in ancestry(model.inputs(), skip=self.context.cache.has):
-                    make(job, self.context)
-                serve(model, self.context).trace(["Hello"], [["Hello"]], temperature=1)
-            except Exception as error:  # A checkpoint can be broken in any way.
-                raise _unusable(name, error) from error
+        self._check_loads(f"reference {self.config.reference}", self.model, unpacked=False)
+        for each in self.suspects:
+            self._check_loads(f"suspect {each.name}", each.model, unpacked=True)
+
+    def shares_tokens(self, suspect: Variant, texts: Collection[str]) -> bool:
+        codec = load_codec(suspect.model, self.context)
+        return all(codec.response(text) == self.codec.response(text) for text in texts)
 
     def sample(self, prompts: Sequence[str]) -> list[Generate]:
         """Put these prompts' references in the cache."""
@@ -144,6 +142,15 @@ class Reference:
         title = "Scoring the responses under the suspects"
         tables = map_shown(partial(with_log_ratios, targets), suspects, title, self.context, self.console)
         return read_ratios(suspicion, self.context, tables, cut)
+
+    def _check_loads(self, name: str, model: Model, *, unpacked: bool) -> None:
+        self.console.print(f"Loading {model.title()}")
+        try:
+            for job in ancestry(model.inputs(), skip=self.context.cache.has):
+                make(job, self.context)
+            serve(model, self.context, unpacked=unpacked).trace(["Hello"], [["Hello"]], temperature=1)
+        except Exception as error:  # A checkpoint can be broken in any way.
+            raise _unusable(name, error) from error
 
 
 def _unusable(name: str, error: Exception) -> UserError:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from samemodel.plan.suspects import plan_suspicion
-from samemodel.report.audit.verdict import Audit, Part, Settings, Share, Usage
+from samemodel.report.audit.verdict import Audit, Finding, Part, Settings, Share, Usage
 from samemodel.specs.models import Download
 from samemodel.stages import diagnosis
 from samemodel.stages.pvalues import Tests, shares_of_alpha
@@ -36,18 +36,21 @@ class Judgement:
 def judge(
     reference: Reference, target: str, replies: Sequence[Reply], earlier: Mapping[str, str], test: str | None
 ) -> Judgement:
-    config, suspects = reference.config, reference.suspects
+    config = reference.config
     blocks = reference.sample([reply.prompt for reply in replies])
     targets, references = reference.score(replies, blocks)
     screened = screen(targets, references, config.max_new_tokens, earlier)
+    left_out: list[Finding] = []
+    if screened.compared_tokens:
+        reference, left_out = _without_other_tokenizers(reference, {*targets["text"], *references["text"]})
     jobs: list[Spec] = [*blocks]
     ratios = share = None
-    if suspects:
-        suspicion = plan_suspicion(suspects, blocks, (), config)
+    if reference.suspects:
+        suspicion = plan_suspicion(reference.suspects, blocks, (), config)
         jobs += suspicion.inputs()
         ratios = reference.log_ratios(suspicion, targets, screened.compared_tokens)
         share = _likeliest_share(suspicion.names, ratios, screened)
-    tests = Tests(shares_of_alpha(test, has_suspects=bool(suspects)), config.seed, ratios)
+    tests = Tests(shares_of_alpha(test, has_suspects=bool(reference.suspects)), config.seed, ratios)
     found = tests.each(screened)
     audit = Audit(
         target=target,
@@ -57,7 +60,7 @@ def judge(
         share=share,
         ranks=known_ranks(screened.target[:, 0], screened.reference, config.seed).tolist(),
         missing=screened.missing,
-        findings=diagnosis.diagnose(screened, references, tests, config.alpha),
+        findings=[*diagnosis.diagnose(screened, references, tests, config.alpha), *left_out],
         settings=_settings(reference),
         usage=Usage.of(replies),
     )
@@ -65,6 +68,20 @@ def judge(
     errors = dict(zip(targets["prompt"], screened.errors, strict=True))
     marked = [replace(reply, error=errors[reply.prompt] or None) for reply in replies]
     return Judgement(audit, marked, probes, [spec.name for spec in ancestry(jobs)])
+
+
+def _without_other_tokenizers(
+    reference: Reference, texts: Collection[str]
+) -> tuple[Reference, list[Finding]]:
+    """Such a suspect gives L for a whole text only, so it would tell the two sides apart by their lengths."""
+    kept = [each for each in reference.suspects if reference.shares_tokens(each, texts)]
+    reason = "it has another tokenizer, so it cannot score a text's first tokens alone."
+    notes = [
+        Finding("suspect_left_out", f"The suspect {each.name} was not tested: {reason}")
+        for each in reference.suspects
+        if each not in kept
+    ]
+    return replace(reference, suspects=kept), notes
 
 
 def _likeliest_share(names: Sequence[str], ratios: Ratios, screened: Screened) -> Share | None:

@@ -47,4 +47,6 @@ def shares_of_alpha(test: str | None, *, has_suspects: bool) -> dict[str, float]
     """With suspects, the default keeps half of alpha for a substitute that nobody suspected."""
     if test is None and has_suspects:
         return {"rut": 0.25, "surprise": 0.25, "lr": 0.5}
-    return {"rut": 0.5, "surprise": 0.5} if test in (None, "combined") else {str(test): 1.0}
+    if test == "rut" or (test == "lr" and has_suspects):
+        return {test: 1.0}
+    return {"rut": 0.5, "surprise": 0.5}

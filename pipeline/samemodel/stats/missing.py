@@ -51,7 +51,10 @@ def surprise_bounds(target: Scores, reference: Scores, seed: int) -> Bounds:
 
 
 def lr_bounds(ratios: Ratios, missing: NDArray[np.bool_], seed: int) -> Bounds:
-    """A missing response is impossible under every suspect, and then as telling as the suspect's own."""
+    """A missing response is impossible under every suspect, and then as telling as the suspect's own.
+
+    The first bounds the p-value for each suspect and q apart. For their maximum that is not proved.
+    """
     fillings = (np.where(missing[:, None], far, ratios.target[:, 0]) for far in (-np.inf, ratios.own.max(1)))
     return Bounds(
         *(lr_pvalue(each, ratios.nulls, LR_PERMUTATIONS, np.random.default_rng(seed)) for each in fillings)
