@@ -1,6 +1,5 @@
 """A run's run.json: how each of its experiments was made."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from samemodel.errors import UserError
+from samemodel.store.files import write_atomically
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,4 @@ def read_record(run_dir: Path) -> dict[str, ExperimentRecord]:
 def write_record(run_dir: Path, records: Mapping[str, ExperimentRecord]) -> None:
     """Replace the run's run.json in one step."""
     text = _RunFile(format=1, experiments=dict(records)).model_dump_json(indent=2)
-    run_dir.mkdir(parents=True, exist_ok=True)
-    draft = run_dir / f".run.json.{os.getpid()}"
-    draft.write_text(text + "\n", encoding="utf-8")
-    draft.replace(run_dir / "run.json")
+    write_atomically(run_dir / "run.json", text + "\n")

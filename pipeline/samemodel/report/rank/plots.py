@@ -12,7 +12,7 @@ import numpy as np
 from samemodel.report.content import Figure, Panel, slug
 from samemodel.report.palette import GUIDE, NEUTRAL, in_order, look
 from samemodel.report.rank.experiments import SWEEPS, Case, Estimate, Experiment, grouped
-from samemodel.report.rank.measure import Measure
+from samemodel.report.rank.measure import Measure, largest_q
 from samemodel.report.rank.naming import STAND_IN, Names, setting_of
 from samemodel.report.run import Row
 
@@ -86,7 +86,7 @@ def _series_figure(
 def _draw_power(case: Case, axes: Axes) -> None:
     _draw_curves(axes, case.power)
     axes.axhline(case.settings["alpha"], color=GUIDE, linestyle="--", linewidth=0.7, label="α")
-    largest = max(q for curve in case.power.values() for q in curve) or 1
+    largest = largest_q(case) or 1
     axes.set_xlim(-0.03 * largest, 1.03 * largest)
     _set_x(axes, [0, largest / 2, largest])
 
