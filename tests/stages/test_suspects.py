@@ -77,3 +77,9 @@ def test_a_cooler_variant_is_sampled_cooler_and_scored_as_asked(project):
 def test_settings_under_which_lr_cannot_work_are_refused(project, change, message):
     with pytest.raises(UserError, match=message):
         project.plan(*LR, change)
+
+
+def test_a_smoke_run_takes_trained_and_persona_suspects(project):
+    suspects = "lr.suspects=[terse,pirate]"
+    project.build(*LR, suspects, "variant=terse", "smoke=true", "max_new_tokens=1", figures=True)
+    assert set(project.table("estimates", "quick-smoke")["suspect"]) == {"terse", "pirate"}
