@@ -1,5 +1,6 @@
 """`python -m samemodel.stages JOB_FILE LOG`: what each Snakemake rule runs."""
 
+import gc
 import logging
 import os
 import sys
@@ -49,6 +50,7 @@ def _explain(error: Exception, cache_dir: Path) -> str:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # Collecting garbage all through the imports would lengthen them by a third.
     status = main(Path(sys.argv[1]), sys.argv[2])
     sys.stdout.flush()
     # A data set that is still streaming would keep the process alive.
