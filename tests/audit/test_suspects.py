@@ -32,7 +32,12 @@ def test_the_tests_share_one_alpha(audit):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"), [(["--suspect=int9"], "int8"), (["--suspect=int8", "--alpha=1e-5"], "--alpha")]
+    ("flags", "message"),
+    [
+        (["--suspect=int9"], "int8"),
+        (["--suspect=fp32"], "reference itself"),
+        (["--suspect=int8", "--alpha=1e-5"], "--alpha"),
+    ],
 )
 def test_a_suspect_that_cannot_be_tested_costs_no_query(audit, proxy, flags, message):
     done = audit(*flags)

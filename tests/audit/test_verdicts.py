@@ -37,6 +37,8 @@ def test_other_weights_are_flagged_and_the_provider_can_repeat_the_test(audit, j
     assert [query.body["temperature"] for query in proxy.queries] == [0.5] * 40 + [0] * 12
     again = judge("--reference", other_reference, "--responses=saved/responses.jsonl")
     assert (again.status, again["ranks"]) == (3, done["ranks"])
+    assert done["findings"] == []
+    assert "Use another --out" in judge("--responses=saved/responses.jsonl", "--out=saved").err
 
 
 def test_a_base_model_is_asked_for_completions(audit, project, proxy):

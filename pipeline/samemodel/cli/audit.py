@@ -27,7 +27,7 @@ from samemodel.report.audit import plot, text
 from samemodel.report.audit.verdict import DIFFERENT, NO_EVIDENCE, Audit, Traffic, Usage
 from samemodel.stages.diagnosis import PROBE_PROMPTS, PROBE_REPEATS, temperature_findings
 from samemodel.store.cache import Cache
-from samemodel.store.files import write_atomically, write_json
+from samemodel.store.files import read_json, write_atomically, write_json
 from samemodel.store.receipts import Receipt
 from samemodel.store.replies import ERRORS
 
@@ -49,6 +49,10 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _audit_file(options: Namespace, console: Console) -> int:
+    if options.out and (saved := options.out / "audit.json").exists() and read_json(saved).get("traffic"):
+        raise UserError(
+            f"{options.out} holds the audit of an endpoint, which this would replace. Use another --out."
+        )
     file = read_responses_file(options.responses, options.prompts and Path(options.prompts))
     audit_flags.adopt(options, file.recorded)
     config, sources = _configure(options)

@@ -7,7 +7,7 @@ from samemodel.prompts.responses import ResponsesFile
 from samemodel.report.audit.verdict import Audit, Finding
 
 _PADDED_SHARE = 0.02  # up to this, stripped prompts are too few to sway the test
-_AGAINST_REPEATS = {"repetition_penalty", "repeat_penalty", "generation_config"}
+_AGAINST_REPEATS = {"repetition_penalty", "repeat_penalty"}
 
 
 def file_findings(file: ResponsesFile, fitting: int, audit: Audit) -> Iterator[Finding]:
@@ -36,7 +36,8 @@ def file_findings(file: ResponsesFile, fitting: int, audit: Audit) -> Iterator[F
 
 
 def field_findings(taken: Collection[str], *, penalises_repeats: bool) -> Iterator[Finding]:
-    if refused := [name for name in NEUTRAL if name not in taken]:
+    # `transformers serve` takes the rest inside its generation_config.
+    if refused := [name for name in NEUTRAL if name not in taken and "generation_config" not in taken]:
         penalty = penalises_repeats and _AGAINST_REPEATS.isdisjoint(taken)
         text = f"The endpoint did not take {', '.join(refused)}."
         yield Finding("fields", text + " It may apply the model's own repetition penalty." * penalty, penalty)

@@ -32,7 +32,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if not options.collect and not options.reference:
         parser.error("--reference is required, except with --collect")
     if options.test and (options.test == "lr") != bool(options.suspect):
-        parser.error("--test lr needs a --suspect, and the other tests take none")
+        parser.error(f"--test {options.test} {'takes no' if options.suspect else 'needs a'} --suspect")
     if options.precision and not options.suspect:
         parser.error("--precision is for the lr test, so it needs a --suspect. The reference's is --dtype")
     if options.collect and options.suspect:

@@ -62,6 +62,9 @@ class Reference:
         model = Model(
             weights=weights, dtype=config.dtype, date=config.template_date, system_prompt=system_prompt
         )
+        for each in suspects:
+            if (each.model, each.temperature_factor) == (model, 1):
+                raise UserError(f"The suspect {each.name} is the reference itself. Name what may replace it.")
         needed = [source for each in (model, *(one.model for one in suspects)) for source in each.inputs()]
         fetch(needed, context, console)
         try:

@@ -90,13 +90,11 @@ class Collector:
         client, stored = self.client, journal.read()
         new = sum((prompt, sample) not in stored for prompt in prompts for sample in range(count))
         if kept := len(prompts) * count - new:
-            self.console.print(
-                f"{kept} replies are kept from before, in the collection {journal.collection}."
-            )
+            self.console.print(f"{kept} replies are already in the collection {journal.collection}.")
         if new > client.budget - client.sent:
             raise UserError(f"{new} queries are needed, which is over the budget. Raise --max-requests.")
         title = (
-            f"Sending {new} queries to {client.endpoint.title()}, of up to {request.max_tokens} tokens each"
+            f"Sending {new} queries to {client.endpoint.title()}, with a token limit of {request.max_tokens}"
         )
         with shown(self.console, title if new else "Nothing needs to be sent") as progress:
             return collect(client, request, prompts, count, journal, progress)

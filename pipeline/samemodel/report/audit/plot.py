@@ -21,7 +21,8 @@ def ranks_plot(audit: Audit) -> bytes:
     """A PNG file."""
     from samemodel.report import canvas
 
-    result = f"{worded_p(audit.p_value)}, n = {len(audit.ranks)}"
+    rut = audit.tests.get("rut")
+    result = f"n = {len(audit.ranks)}" + (f", RUT's {worded_p(rut.p_value)}" if rut else "")
     title = f"{audit.target}\nagainst {audit.settings.reference}: {result}"
     xlabel = "rank among the references (0: likeliest under the reference, 1: least likely)"
     figure = Figure("ranks", title, "", [Panel(title, partial(_draw, audit))], xlabel, "responses")
