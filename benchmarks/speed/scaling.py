@@ -1,5 +1,6 @@
 """Time and memory at ten times the prompts, ten times m and ten times the prompts' length."""
 
+import ctypes
 import re
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
@@ -42,6 +43,7 @@ def _stretched(subject: Subject, start: int, length: int) -> str:
 
 def _reset_peak(subject: Subject) -> int:
     if subject.on_cpu:
+        ctypes.CDLL(None).malloc_trim(0)  # or memory that was freed and kept would be reused unseen
         Path("/proc/self/clear_refs").write_text("5")
     else:
         torch.cuda.reset_peak_memory_stats()
