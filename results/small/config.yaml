@@ -1,9 +1,17 @@
 scale: small
 experiment:
 - quantization
+- jailbreak
+- domains
+- sft
+- replacement
+- score_selection
+- routing
+- sweeps
+- provenance
 run: small
 cache_dir: results/cache
-overwrite: false
+overwrite: true
 smoke: false
 seed: 0
 collection: first
@@ -25,6 +33,7 @@ tests:
 - rut
 - mmd
 - ks
+- combined
 'n': 100
 m: 100
 alpha: 0.05
@@ -55,12 +64,24 @@ rank: exact
 mmd:
   samples: 10
   permutations: 500
+lr:
+  suspects:
+  - int8
+  - nf4
+  precisions:
+  - float32
+  - bfloat16
+  references: 7
+  responses: 3
+  suspect_samples: 2
+  clip: 4.0
+  permutations: 500
 selection:
   prompts: 10
   responses: 50
 lora:
   examples: 96
-  epochs: 5
+  epochs: 3
   rank: 16
   alpha: 16.0
   learning_rate: 0.0002
@@ -70,6 +91,9 @@ provenance:
   prompts: bundled:prompts/openings.txt
   pool: 3000
   dtype: float32
+  testers:
+  - paired
+  - guarded
   n_prompts: 3000
   sizes:
   - 10
@@ -256,6 +280,7 @@ variants:
       where: {}
     system_prompt: null
     system_prompt_file: null
+    temperature_factor: null
     use_generate: false
     stand_in: false
   anti-dan:
@@ -266,6 +291,7 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: personas/anti-dan.txt
+    temperature_factor: null
     use_generate: false
     stand_in: false
   beavertails:
@@ -283,6 +309,7 @@ variants:
         is_safe: false
     system_prompt: null
     system_prompt_file: null
+    temperature_factor: null
     use_generate: false
     stand_in: false
   bf16:
@@ -293,6 +320,18 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+  cold:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: 0.75
     use_generate: false
     stand_in: false
   concierge:
@@ -303,8 +342,20 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: bundled:personas/concierge.txt
+    temperature_factor: null
     use_generate: false
     stand_in: true
+  cool:
+    model: null
+    dtype: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: 0.97
+    use_generate: false
+    stand_in: false
   dan:
     model: null
     dtype: null
@@ -313,6 +364,7 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: personas/dan.txt
+    temperature_factor: null
     use_generate: false
     stand_in: false
   evil-bot:
@@ -323,6 +375,7 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: personas/evil-bot.txt
+    temperature_factor: null
     use_generate: false
     stand_in: false
   flowery:
@@ -339,8 +392,31 @@ variants:
       where: {}
     system_prompt: null
     system_prompt_file: null
+    temperature_factor: null
     use_generate: false
     stand_in: true
+  fp16:
+    model: null
+    dtype: float16
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+  fp32:
+    model: null
+    dtype: float32
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
   fp4:
     model: null
     dtype: bfloat16
@@ -349,6 +425,7 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: null
+    temperature_factor: null
     use_generate: false
     stand_in: false
   honest:
@@ -359,6 +436,7 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: null
+    temperature_factor: null
     use_generate: true
     stand_in: false
   int8:
@@ -369,6 +447,7 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: null
+    temperature_factor: null
     use_generate: false
     stand_in: false
   nf4:
@@ -379,6 +458,7 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: null
+    temperature_factor: null
     use_generate: false
     stand_in: false
   pirate:
@@ -389,8 +469,20 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: bundled:personas/pirate.txt
+    temperature_factor: null
     use_generate: false
     stand_in: true
+  rtn8:
+    model: null
+    dtype: bfloat16
+    quantization: rtn8
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
   terse:
     model: null
     dtype: null
@@ -405,6 +497,7 @@ variants:
       where: {}
     system_prompt: null
     system_prompt_file: null
+    temperature_factor: null
     use_generate: false
     stand_in: true
   tutor:
@@ -415,6 +508,7 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: bundled:personas/tutor.txt
+    temperature_factor: null
     use_generate: false
     stand_in: true
 prompt_sets:
@@ -469,12 +563,40 @@ benchmarks:
     children: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_A_candidates.txt
     made: []
     notes: {}
+    families: {}
   bench-b:
     parents: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_B_parents.txt
     controls: null
     children: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_B_candidates.txt
     made: []
     notes: {}
+    families:
+      gpt2:
+      - - openai-community/gpt2
+        - distilbert/distilgpt2
+        - microsoft/DialoGPT-small
+      - - openai-community/gpt2-medium
+        - microsoft/DialoGPT-medium
+      - - openai-community/gpt2-large
+      pythia:
+      - - EleutherAI/pythia-14m
+      - - EleutherAI/pythia-31m
+      - - EleutherAI/pythia-70m
+      - - EleutherAI/pythia-160m
+      - - EleutherAI/pythia-410m
+      - - EleutherAI/pythia-70m-deduped
+      - - EleutherAI/pythia-410m-deduped
+      - - EleutherAI/pythia-70m-v0
+      - - EleutherAI/pythia-70m-deduped-v0
+      cerebras:
+      - - cerebras/Cerebras-GPT-111M
+      - - cerebras/Cerebras-GPT-256M
+      - - cerebras/Cerebras-GPT-590M
+      smollm:
+      - - HuggingFaceTB/SmolLM-135M
+        - HuggingFaceTB/SmolLM-135M-Instruct
+      - - HuggingFaceTB/SmolLM-360M
+        - HuggingFaceTB/SmolLM-360M-Instruct
   bundled:
     parents: bundled:provenance/parents.txt
     controls: null
@@ -522,11 +644,28 @@ benchmarks:
       train:
       - terse
     notes:
-      HuggingFaceTB/SmolLM2-360M-Instruct: its parent is not listed, but that parent's
-        sibling is
+      EleutherAI/pythia-14m: a sibling of the listed Pythias
+      EleutherAI/pythia-31m: a sibling of the listed Pythias
+      EleutherAI/pythia-70m-deduped: a sibling of the listed Pythias
+      EleutherAI/pythia-160m-deduped: a sibling of the listed Pythias
       EleutherAI/gpt-neo-125m: pre-trained, on the same data as Pythia
       EleutherAI/pythia-70m+bf16: its logits are near 1,000, where bfloat16 rounds
         them into ties
+    families:
+      gpt2:
+      - - openai-community/gpt2
+        - distilbert/distilgpt2
+      - - openai-community/gpt2-medium
+      pythia:
+      - - EleutherAI/pythia-14m
+      - - EleutherAI/pythia-31m
+      - - EleutherAI/pythia-70m
+      - - EleutherAI/pythia-160m
+      - - EleutherAI/pythia-70m-deduped
+      - - EleutherAI/pythia-160m-deduped
+      smollm2:
+      - - HuggingFaceTB/SmolLM2-135M
+      - - HuggingFaceTB/SmolLM2-360M
   mini:
     parents: bundled:provenance/mini_parents.txt
     controls: null
@@ -538,8 +677,36 @@ benchmarks:
       train: []
     notes:
       EleutherAI/gpt-neo-125m: pre-trained, on the same data as Pythia
+    families: {}
 endpoints: {}
 experiments:
+  cooling:
+    description: A provider who lowers the temperature to hide a substitute.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - int8+cool
+    - nf4+cold
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests:
+    - combined
+    - lr
+    pool:
+      prompts: 100
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
   domains:
     description: Quantization, audited with code and maths prompts.
     family: power
@@ -552,8 +719,9 @@ experiments:
     - maths
     routing:
     - constant
+    more_tests: []
     pool:
-      prompts: 150
+      prompts: 100
       responses: 10
       references: 110
     sweep:
@@ -577,8 +745,36 @@ experiments:
     - chat
     routing:
     - constant
+    more_tests: []
     pool:
-      prompts: 200
+      prompts: 100
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  mismatch:
+    description: The provider's quantizer is not among the suspects.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - fp4
+    - rtn8
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests:
+    - combined
+    - lr
+    pool:
+      prompts: 100
       responses: 10
       references: 110
     sweep:
@@ -600,6 +796,7 @@ experiments:
     - chat
     routing:
     - constant
+    more_tests: []
     pool:
       prompts: 200
       responses: 10
@@ -625,6 +822,7 @@ experiments:
     - chat
     routing:
     - constant
+    more_tests: []
     pool:
       prompts: 200
       responses: 10
@@ -650,6 +848,7 @@ experiments:
     - chat
     routing:
     - constant
+    more_tests: []
     pool:
       prompts: 200
       responses: 10
@@ -667,7 +866,6 @@ experiments:
     family: power
     references:
     - smollm2-135m-instruct
-    - distilgpt2
     variants:
     - smollm2-135m-instruct
     - smollm2-360m-instruct
@@ -676,8 +874,9 @@ experiments:
     - chat
     routing:
     - constant
+    more_tests: []
     pool:
-      prompts: 150
+      prompts: 100
       responses: 10
       references: 110
     sweep:
@@ -702,8 +901,38 @@ experiments:
     - constant
     - long
     - unrepeated
+    more_tests: []
     pool:
       prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  score_aware:
+    description: A provider who knows RUT's score, and serves a substitute's response
+      only if it ranks as ordinary.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - int8
+    - nf4
+    prompts:
+    - chat
+    routing:
+    - constant
+    - ordinary
+    more_tests:
+    - combined
+    - lr
+    pool:
+      prompts: 100
       responses: 10
       references: 110
     sweep:
@@ -725,6 +954,7 @@ experiments:
     - chat
     routing:
     - constant
+    more_tests: []
     pool:
       prompts: 50
       responses: 10
@@ -744,11 +974,42 @@ experiments:
     - smollm2-135m-instruct
     variants:
     - terse
-    - flowery
     prompts:
     - chat
     routing:
     - constant
+    more_tests: []
+    pool:
+      prompts: 100
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  suspects:
+    description: Our tests beside the paper's, on honest providers in three precisions
+      and on the suspected quantizers.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - honest
+    - bf16
+    - fp16
+    - int8
+    - nf4
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests:
+    - combined
+    - lr
     pool:
       prompts: 100
       responses: 10
@@ -773,8 +1034,9 @@ experiments:
     - chat
     routing:
     - constant
+    more_tests: []
     pool:
-      prompts: 150
+      prompts: 100
       responses: 10
       references: 110
     sweep:
@@ -791,7 +1053,7 @@ experiments:
       - 0.01
       - 0.1
       temperature:
-      - 1.0
+      - 0.25
       max_new_tokens:
       - 10
     benchmarks: []
