@@ -95,6 +95,11 @@ def test_a_matrix_has_references_in_rows_and_served_models_in_columns(tmp_path):
     assert cells == {("tiny", "big"): "0.50", ("big", "tiny"): "0.10"}
 
 
+def test_a_matrix_of_one_row_has_cells_behind_its_white_numbers(tmp_path):
+    (axes,) = panels(Tables().curves(variant="big").curves(variant="tiny"), tmp_path, "matrix")
+    assert axes.collections[0].get_coordinates()[:, 0, 1].tolist() == [-0.5, 0.5]
+
+
 def test_a_score_that_never_varies_is_drawn(tmp_path):
     (axes,) = panels(Tables().auroc({"rank": [0.5] * 3, "lrr": [0.2, 0.3]}), tmp_path, "auroc")
     assert [label.get_text() for label in axes.get_yticklabels()] == ["rank", "lrr"]

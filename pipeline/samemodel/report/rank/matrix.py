@@ -73,9 +73,8 @@ def _draw(cases: Sequence[Case], test: str, measure: Measure, axes: Axes) -> Non
                 column, row, f"{estimate.value:.2f}", ha="center", va="center", color=colour, size="small"
             )
     # The scale starts above white, so that a low value differs from a pair that was not run.
-    axes.pcolormesh(
-        values, cmap="Greys", vmin=-0.15, vmax=1.15, edgecolors="white", linewidth=1, shading="nearest"
-    )
+    edges = (np.arange(count + 1) - 0.5 for count in (len(columns), len(rows)))
+    axes.pcolormesh(*edges, values, cmap="Greys", vmin=-0.15, vmax=1.15, edgecolors="white", linewidth=1)
     axes.invert_yaxis()
     axes.set_xticks(
         range(len(columns)), map(printable, columns), rotation=40, ha="right", rotation_mode="anchor"
