@@ -13,8 +13,8 @@ def test_a_scale_changes_settings_and_experiments():
 
 def test_an_override_beats_the_scale_and_reaches_each_experiment():
     config = compose(["pool.prompts=300", "scale=small", "reference=distilgpt2", "q=0.5"])
-    jailbreak = config.experiments["jailbreak"]
-    assert (jailbreak.pool.prompts, jailbreak.references, config.q) == (300, ["distilgpt2"], [0.5])
+    routing = config.experiments["routing"]
+    assert (routing.pool.prompts, routing.references, config.q) == (300, ["distilgpt2"], [0.5])
 
 
 def test_shorthands_set_the_chosen_experiments_only():

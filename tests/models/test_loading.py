@@ -149,7 +149,7 @@ def test_an_unpacked_model_keeps_the_quantized_weights_and_takes_the_tree(tmp_pa
     base = save_tiny(tmp_path / "base")
     load(base, "bfloat16", quantization=quantization).save_pretrained(tmp_path / "variant")
     model, original = load(tmp_path / "variant"), load(base)
-    unpack(model)
+    unpack(model, "float32")
     weight, exact = (each.model.layers[0].mlp.up_proj.weight for each in (model, original))
     assert weight.dtype == torch.float32
     assert 0.002 < (weight - exact).std() / exact.std() < (0.01 if quantization == "int8" else 0.12)

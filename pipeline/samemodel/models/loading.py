@@ -102,10 +102,12 @@ def _round_to_nearest(model: PreTrainedModel, group: int = 32) -> None:
                 weights.copy_((weights / scale).round() * scale)
 
 
-def unpack(model: PreTrainedModel) -> None:
+def unpack(model: PreTrainedModel, dtype: str) -> None:
     """Turn bitsandbytes' layers into ordinary ones with the same weights, which round no activations."""
     if getattr(model, "hf_quantizer", None):
-        model.dequantize(model.dtype)
+        model.dequantize(getattr(torch, dtype))
+        for weight in model.parameters():  # A quantized checkpoint loads the rest as it was saved.
+            weight.data = weight.data.to(getattr(torch, dtype))
 
 
 def attach_adapter(model: PreTrainedModel, folder: Path) -> None:

@@ -35,7 +35,7 @@ def load(weights: Spec | Folder, dtype: str, context: Context, quantization: str
 def serve(spec: Model, context: Context, *, unpacked: bool = False) -> Responder:
     loaded = load(spec.weights, spec.dtype, context)
     if unpacked:
-        unpack(loaded.model)
+        unpack(loaded.model, spec.dtype)
     if spec.adapter:
         attach_adapter(loaded.model, context.open(spec.adapter))
     engine = Engine(loaded.model, context.runtime.memory_gb, context.progress)

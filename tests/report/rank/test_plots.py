@@ -96,7 +96,7 @@ def test_a_matrix_has_references_in_rows_and_served_models_in_columns(tmp_path):
 
 
 def test_a_matrix_of_one_row_has_cells_behind_its_white_numbers(tmp_path):
-    (axes,) = panels(Tables().curves(variant="big").curves(variant="tiny"), tmp_path, "matrix")
+    axes, _ = panels(Tables().curves(variant="big").curves(variant="tiny"), tmp_path, "matrix")
     assert axes.collections[0].get_coordinates()[:, 0, 1].tolist() == [-0.5, 0.5]
 
 
