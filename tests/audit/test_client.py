@@ -103,7 +103,7 @@ def test_a_kill_loses_no_reply_and_a_restart_repeats_none(collect, ask, proxy):
     with next(Path().glob("results/cache/collections/*/*.jsonl")).open("a") as journal:
         journal.write('\n{"prompt": "cut sh')
     proxy.fault = lambda _: None
-    assert "10 replies are kept" in collect().err
+    assert "10 replies are already in" in collect().err
     assert (collected(), len(proxy.delivered)) == (sorted(proxy.delivered), 40)
 
 
