@@ -65,7 +65,7 @@ def false_alarm_notes(experiment: Experiment) -> list[Note]:
         (case, test, estimate)
         for case in experiment.cases
         if case.power
-        for test, estimate in case.power_at(largest_q(case) if case.subject.variant in HONEST else 0).items()
+        for test, estimate in case.power_at(largest_q(case) if case.subject.variant == HONEST else 0).items()
     ]
     high = [(case, test, estimate) for case, test, estimate in nulls if estimate.low > case.settings["alpha"]]
     if not high:

@@ -9,7 +9,7 @@ from samemodel.report.palette import in_order
 from samemodel.report.run import Row, Run
 from samemodel.report.tables import FLAG, INTEGER, NUMBER, SHARE, TEXT, damaged
 
-HONEST = ("honest",)
+HONEST = "honest"
 SWEEPS = {
     "n": "queries, n",
     "m": "references a prompt, m",

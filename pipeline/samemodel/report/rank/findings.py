@@ -23,7 +23,7 @@ def findings(experiment: Experiment) -> list[Note]:
 
 
 def _substitutes(cases: Sequence[Case]) -> list[Case]:
-    return [case for case in cases if case.subject.variant not in HONEST and largest_q(case) > 0]
+    return [case for case in cases if case.subject.variant != HONEST and largest_q(case) > 0]
 
 
 def _detection(cases: Sequence[Case], names: Names) -> list[str]:

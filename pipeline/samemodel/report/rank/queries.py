@@ -28,7 +28,7 @@ class Need:
 def needs(experiment: Experiment) -> list[Need]:
     found = []
     for cases in experiment.sweeps.get("n", []):
-        if cases[0].subject.variant in HONEST:
+        if cases[0].subject.variant == HONEST:
             continue
         for q in (q for q in all_q(cases) if q > 0):
             by_test = grouped(
