@@ -6,7 +6,7 @@ n: 100
 m: 100
 tests: [rut, mmd, ks, combined]
 pool: {prompts: 200, responses: 10, references: 110}
-lr: {references: 7, responses: 3, suspect_samples: 2} # fewer than the defaults, to save time
+lr: {responses: 5}
 selection: {prompts: 10, responses: 50}
 provenance: {testers: [paired, guarded]}
 lora: {examples: 96, epochs: 3, rank: 16, alpha: 16, learning_rate: 2e-4, batch_size: 8, max_tokens: 256}
