@@ -21,6 +21,7 @@ _BATCHING = "--continuous-batching --cb-block-size=16 --cb-num-blocks=768 --cb-m
 _TRANSFORMERS = {
     "honest": (REFERENCE, ""),
     "nf4": (REFERENCE, "--quantization=bnb-4bit"),
+    "int8": (REFERENCE, "--quantization=bnb-8bit"),
     "360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", ""),
     # Honest too, but it ignores temperature 0, which would withhold a verdict of DIFFERENT.
     "batching": (REFERENCE, _BATCHING),

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 # It warns at every int8 layer of every pass that it casts to float16.
 logging.getLogger("bitsandbytes.autograd._functions").setLevel(logging.ERROR)
 logging.getLogger("transformers.integrations.bitsandbytes").setLevel(logging.ERROR)  # and as it unpacks
+# On some processors it warns at import that it could not fetch a kernel, which `load_model` switches off.
+logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
 # Callers show their own progress. Of a load report only the missing weights matter, and those are checked.
 logging.getLogger("transformers.modeling_utils").addFilter(
     lambda record: "LOAD REPORT" not in record.getMessage()

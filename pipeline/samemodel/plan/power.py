@@ -69,21 +69,23 @@ def _points(experiment: ExperimentConfig, config: Config) -> Iterator[tuple[str 
 
 
 def _suspicion(case: Case, pool: Pool, config: Config, sources: Sources) -> Suspicion:
-    if config.alpha < 1 / (config.lr.permutations + 1):
-        raise UserError(f"The lr test can never reject at alpha={config.alpha}. Raise lr.permutations.")
+    _check_permutations("lr", config.lr.permutations, config.alpha)
     return plan_suspicion(
         plan_suspects(case.reference, config, sources), pool.references, pool.targets, config
     )
 
 
 def _check_mmd(config: Config) -> None:
-    samples, permutations = config.mmd.samples, config.mmd.permutations
-    if config.n < samples:
+    if config.n < (samples := config.mmd.samples):
         raise UserError(f"n={config.n} is less than MMD's {samples} queries a prompt. Lower mmd.samples.")
-    if config.alpha < 1 / (permutations + 1):
+    _check_permutations("mmd", config.mmd.permutations, config.alpha)
+
+
+def _check_permutations(test: str, permutations: int, alpha: float) -> None:
+    if alpha < 1 / (permutations + 1):
         raise UserError(
-            f"With {permutations} permutations MMD can never reject at alpha={config.alpha}. "
-            "Raise mmd.permutations, or use tests=[rut,ks]."
+            f"With {permutations} permutations the {test} test can never reject at alpha={alpha}. "
+            f"Raise {test}.permutations, or leave it out of the tests."
         )
 
 

@@ -20,8 +20,8 @@ def scored(trace: "Trace") -> dict[str, Any]:
     return vars(trace) | {name: score(name, trace.ranks, trace.log_probs, trace.entropies) for name in SCORES}
 
 
-def write_responses(artifact: Path, rows: Sequence[dict[str, Any]]) -> None:
-    pd.DataFrame(rows).to_parquet(artifact / "responses.parquet", compression="zstd")
+def write_responses(artifact: Path, rows: Sequence[dict[str, Any]] | pd.DataFrame) -> None:
+    pd.DataFrame(rows).to_parquet(artifact / "responses.parquet", compression="zstd", index=False)
 
 
 def read_responses(artifact: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:

@@ -7,14 +7,14 @@ import pandas as pd
 
 from samemodel.specs.suspects import ScoreSuspect, Suspect
 from samemodel.stages.context import Context
-from samemodel.stages.responses import read_responses
+from samemodel.stages.responses import read_responses, write_responses
 from samemodel.stages.serving import serve
 
 
 def run(spec: ScoreSuspect, out: Path, context: Context) -> None:
     table = read_responses(context.open(spec.responses))
     table = with_log_ratios(table[table["sample"] < spec.count], spec.suspect, context)
-    table.to_parquet(out / "responses.parquet", compression="zstd", index=False)
+    write_responses(out, table)
 
 
 def with_log_ratios(table: pd.DataFrame, suspect: Suspect, context: Context) -> pd.DataFrame:

@@ -55,10 +55,13 @@ def lr_bounds(ratios: Ratios, missing: NDArray[np.bool_], seed: int) -> Bounds:
 
     The first bounds the p-value for each suspect and q apart. For their maximum that is not proved.
     """
-    fillings = (np.where(missing[:, None], far, ratios.target[:, 0]) for far in (-np.inf, ratios.own.max(1)))
-    return Bounds(
-        *(lr_pvalue(each, ratios.nulls, LR_PERMUTATIONS, np.random.default_rng(seed)) for each in fillings)
-    )
+
+    def pvalue(filling: Scores | float) -> float:
+        filled = np.where(missing[:, None], filling, ratios.target[:, 0])
+        return lr_pvalue(filled, ratios.nulls, LR_PERMUTATIONS, np.random.default_rng(seed))
+
+    most = pvalue(-np.inf)
+    return Bounds(most, pvalue(ratios.own.max(1)) if missing.any() else most)
 
 
 def _most_uniform(ranks: Ranks, n: int) -> Ranks:

@@ -11,8 +11,9 @@ _ORDINARY = 0.9  # a response is ordinary up to this quantile of its prompt's re
 
 def servable_responses(routing: Routing, pool: Pool) -> NDArray[np.bool_]:
     """Which of the substitute's responses the provider dares to serve. For the others it answers honestly."""
-    limit = np.quantile(pool.reference_scores, _ORDINARY, axis=1, keepdims=True)
-    return pool.target_scores <= (limit if routing == "ordinary" else np.inf)
+    if routing != "ordinary":
+        return np.ones(pool.target_scores.shape, dtype=bool)
+    return pool.target_scores <= np.quantile(pool.reference_scores, _ORDINARY, axis=1, keepdims=True)
 
 
 def thresholds(

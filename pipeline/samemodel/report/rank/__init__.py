@@ -31,6 +31,7 @@ def summary(run: Run) -> list[Note | Table]:
     for each in experiments:
         blocks += [
             *pivots.headline_tables(each),
+            *pivots.false_alarm_tables(each),
             *estimates.tables(each),
             *queries.tables(each),
             *scores.tables(each),
@@ -60,6 +61,7 @@ def _section(experiment: Experiment, models: Collection[str]) -> Section:
         ],
         tables=[
             *pivots.headline_tables(experiment),
+            *pivots.false_alarm_tables(experiment),
             *estimates.tables(experiment),
             *queries.tables(experiment),
             *scores.tables(experiment),

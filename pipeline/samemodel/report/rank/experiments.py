@@ -10,6 +10,7 @@ from samemodel.report.run import Row, Run
 from samemodel.report.tables import FLAG, INTEGER, NUMBER, SHARE, TEXT, damaged
 
 HONEST = "honest"
+PRECISIONS = ("fp32", "bf16", "fp16")  # the variants that serve the reference's weights, rounded at most
 SWEEPS = {
     "n": "queries, n",
     "m": "references a prompt, m",

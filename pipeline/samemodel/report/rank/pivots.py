@@ -6,7 +6,7 @@ from statistics import fmean
 
 from samemodel.report.content import Cell, Table
 from samemodel.report.palette import in_order, look
-from samemodel.report.rank.experiments import Case, Estimate, Experiment, grouped
+from samemodel.report.rank.experiments import HONEST, PRECISIONS, Case, Estimate, Experiment, grouped
 from samemodel.report.rank.measure import Measure, all_q, clear_winner, telling_q
 from samemodel.report.rank.naming import Names, setting_of
 
@@ -21,6 +21,26 @@ def headline_tables(experiment: Experiment) -> list[Table]:
     return (
         [*tables, _power_table(f"{experiment.name}: power", without, all_q(without))] if without else tables
     )
+
+
+def false_alarm_tables(experiment: Experiment) -> list[Table]:
+    """Where the reference is served in another precision, each honest provider's rate of rejection."""
+    cases = [
+        case for case in experiment.base if case.subject.variant in (HONEST, *PRECISIONS) and case.power_at(1)
+    ]
+    if all(case.subject.variant == HONEST for case in cases):
+        return []
+    names, tests = Names(case.subject for case in cases), _tests(cases)
+    rows = [
+        (names.cells(case.subject), [replace(each, strong=False) for each in _cells(case.power_at(1), tests)])
+        for case in cases
+    ]
+    caption = (
+        "The share of trials that reject a provider who serves the reference's weights to every query. "
+        "Brackets hold 95% intervals, which allow for the luck of the pool."
+    )
+    title = f"{experiment.name}: false alarms"
+    return [Table("false_alarms", title, caption, names.columns, _headings(tests), rows, setting_of(cases))]
 
 
 def detail_tables(experiment: Experiment) -> list[Table]:
