@@ -6,6 +6,7 @@ defaults:
 
 experiment: [suspects]
 reference: smollm2-360m-instruct
+m: 30
 tests: [rut, ks] # MMD would need ten responses a prompt
-pool: {responses: 4, references: 101}
-lr: {references: 7, responses: 4, suspect_samples: 2}
+pool: {responses: 3, references: 31}
+lr: {references: 7, responses: 3, suspect_samples: 2}
