@@ -45,9 +45,8 @@ def _prepacked_layers(model: PreTrainedModel, spare_bytes: float) -> dict[torch.
     """Copy the weights into oneDNN's layout, which a CPU otherwise does again at every step."""
     if model.device.type != "cpu" or not torch.backends.mkldnn.is_available():
         return {}
-    # Emulated half precision is 8 times slower than float32 rounded at the end, which gives the same sums.
-    native = model.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    arithmetic = model.dtype if native else torch.float32
+    # Emulated half precision is 3 to 8 times slower than float32 rounded at the end, for the same sums.
+    arithmetic = model.dtype if model.dtype == torch.bfloat16 and _has_bfloat16() else torch.float32
     layers = [
         layer for layer in model.modules() if type(layer) in (torch.nn.Linear, Conv1D) or _is_4bit(layer)
     ]
@@ -55,6 +54,12 @@ def _prepacked_layers(model: PreTrainedModel, spare_bytes: float) -> dict[torch.
     if weights * arithmetic.itemsize > spare_bytes:
         return {}
     return {layer: _prepacked(layer, model.dtype, arithmetic) for layer in layers}
+
+
+def _has_bfloat16() -> bool:
+    """oneDNN claims it on every AVX-512 processor, and emulates it on those without the instructions."""
+    emulated = torch.cpu._is_avx512_supported() and not torch.cpu._is_avx512_bf16_supported()
+    return torch.ops.mkldnn._is_mkldnn_bf16_supported() and not emulated
 
 
 def _is_4bit(layer: torch.nn.Module) -> bool:
