@@ -6,6 +6,7 @@ from samemodel.errors import UserError
 from samemodel.models.loading import load_model, load_tokenizer
 from samemodel.models.text import Codec
 from samemodel.specs.trials import Trials
+from samemodel.stages.ratios import tied_sum
 from samemodel.stages.responses import read_responses
 from samemodel.store.spec import ancestry
 from tiny import save_tiny
@@ -83,3 +84,17 @@ def test_a_smoke_run_takes_trained_and_persona_suspects(project):
     suspects = "lr.suspects=[terse,pirate]"
     project.build(*LR, suspects, "variant=terse", "smoke=true", "max_new_tokens=1", figures=True)
     assert set(project.table("estimates", "quick-smoke")["suspect"]) == {"terse", "pirate"}
+
+
+def test_a_text_takes_the_rounding_of_earlier_texts_for_as_long_as_it_begins_alike():
+    known = {}
+    assert tied_sum(known, np.array([5, 6, 7]), np.array([1.0, 2, 4])) == 7
+    assert tied_sum(known, np.array([5, 6, 8, 7]), np.array([1.1, 2.1, 8, 16])) == 27
+    assert tied_sum(known, np.array([6, 6]), np.array([32.0, 64])) == 96
+
+
+def test_evenly_spread_terms_tie_only_whole_texts():
+    known = {}
+    texts = [([5, 6], 1.0), ([5, 7], 2.0), ([5, 6], 1.1), ([], 1.0)]
+    found = [tied_sum(known, np.array(tokens), np.full(len(tokens), term)) for tokens, term in texts]
+    assert found == [2, 4, 2, 0]

@@ -51,3 +51,13 @@ def test_ordinary_routing_serves_no_response_that_ranks_high(make_pool, make_des
     scores = batch.take(pool.reference_scores, pool.target_scores)[2]
     below = (pool.reference_scores[batch.prompts] < scores).mean(-1, keepdims=True)
     assert below[batch.substituted[0]].max() < 0.9 < below.max()
+
+
+def test_matched_routing_serves_a_substitute_and_leaves_rut_almost_blind(make_pool, make_design):
+    pool = make_pool(600, shift=0.3)
+    assert 0.1 < servable_responses("matched", pool).mean() < 0.3
+    constant, matched = (
+        power_curves(pool, make_design(tests=("rut",), routing=routing, q=(1,)), seed=0)[0].power[0]
+        for routing in ("constant", "matched")
+    )
+    assert matched < 0.1 < 0.9 < constant

@@ -24,7 +24,8 @@ def own_ratios(rng, shape):
     return np.stack([ratios_of(rng, shape, shift)[..., index] for index, shift in enumerate(SHIFTS)], -1)
 
 
-def test_the_p_value_is_that_of_every_relabelling():
+def test_the_p_value_is_that_of_every_relabelling(monkeypatch):
+    monkeypatch.setattr("samemodel.stats.lr.BATCH_CELLS", 35_000)
     rng = np.random.default_rng(0)
     target, reference = ratios_of(rng, (5,), 0.4), ratios_of(rng, (5, 2))
     responses = np.concatenate([target[:, None], reference], axis=1)
@@ -78,9 +79,22 @@ def test_the_interval_covers_q_even_when_l_is_no_true_ratio(suspect, q):
 
     served = np.where(rng.random((*shape, 1)) < q, SHIFTS[suspect], 0)
     sides = ratios_of(rng, shape, served), ratios_of(rng, (*shape, 15)), own_ratios(rng, (*shape, 3))
-    estimate, low, high = (each[:, suspect] for each in estimate_share(*map(distorted, sides)))
+    estimate, low, high, _ = (each[:, suspect] for each in estimate_share(*map(distorted, sides)))
     assert 0.92 < np.mean((low <= q) & (q <= high)) < 0.995
     assert np.median(estimate) == pytest.approx(q, abs=0.03)
+
+
+@pytest.mark.parametrize(("distance", "fits"), [(0.5, True), (2, False), (-1, False)])
+def test_no_share_fits_a_substitute_that_is_not_between_the_reference_and_the_suspect(distance, fits):
+    rng = np.random.default_rng(0)
+    target = ratios_of(rng, (100,), distance * SHIFTS[0])
+    assert estimate_share(target, ratios_of(rng, (100, 15)), own_ratios(rng, (100, 3))).fits[0] == fits
+
+
+def test_nan_is_refused_and_not_taken_for_evidence():
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="NaN"):
+        lr_pvalue(np.full((5, 2), np.nan), [ratios_of(rng, (5, 3))], 99, rng)
 
 
 @pytest.mark.parametrize("suspect", [0, 1])

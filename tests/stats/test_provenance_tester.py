@@ -7,7 +7,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportions_ztest
 
 from samemodel.stats.provenance import provenance_test, tester
-from samemodel.stats.provenance.tester import best_model, compare_hits
+from samemodel.stats.provenance.tester import compare_hits, holm_pvalue
 
 
 def library_pvalue(more, fewer, size):
@@ -33,7 +33,7 @@ def test_pvalues_are_the_pooled_z_test_or_fishers_for_every_table(size):
 def test_the_pvalue_is_holms_largest_adjusted_pvalue(monkeypatch):
     monkeypatch.setattr("gc.collect", lambda: 0)  # statsmodels calls it each time, which is slow beside torch
     hits = np.random.default_rng(0).binomial(200, [0.5, 0.38, 0.36, 0.36, 0.01], (40, 5))
-    best, pvalues = best_model(hits, 200, np.ones(5, bool))
+    best, pvalues = hits.argmax(-1), holm_pvalue(hits, 200)
     for row, first, pvalue in zip(hits, best, pvalues, strict=True):
         raw = [library_pvalue(row[first], other, 200) for other in np.delete(row, first)]
         assert pvalue == pytest.approx(multipletests(raw, method="holm")[1].max())
@@ -47,12 +47,12 @@ def test_equally_similar_candidates_are_named_at_most_alpha_of_the_time(models, 
     # Prompts differ in how obvious their continuation is, which all models feel alike.
     easy = rng.binomial(size, 0.4, (4000, 1))
     hits = rng.binomial(easy, 0.7, (4000, models)) + rng.binomial(size - easy, 0.2, (4000, models))
-    assert (best_model(hits, size, np.ones(models, bool))[1] <= 0.05).mean() <= 0.05
+    assert (holm_pvalue(hits, size) <= 0.05).mean() <= 0.05
 
 
 def test_two_independent_candidates_use_all_of_alpha_and_no_more():
     hits = np.random.default_rng(0).binomial(1000, 0.4, (40_000, 2))
-    assert (best_model(hits, 1000, np.ones(2, bool))[1] <= 0.05).mean() == pytest.approx(0.05, abs=0.004)
+    assert (holm_pvalue(hits, 1000) <= 0.05).mean() == pytest.approx(0.05, abs=0.004)
 
 
 def test_a_clear_winner_is_named_and_the_rest_ranked():

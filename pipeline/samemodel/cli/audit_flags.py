@@ -125,7 +125,7 @@ def _parser() -> argparse.ArgumentParser:
         "--precision",
         action="append",
         choices=DTYPES,
-        help="one that lr takes for honest; may be repeated (default: float32 and bfloat16)",
+        help="one that lr takes for honest; may be repeated (replaces float32 and bfloat16)",
     )
     add("-n", "--n", type=int, help=f"prompts (default: {QUERIES}, or all of --responses)")
     add(

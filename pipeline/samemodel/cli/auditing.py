@@ -91,9 +91,8 @@ def _likeliest_share(names: Sequence[str], ratios: Ratios, screened: Screened) -
     if not known.any() or references.shape[1] < 2:
         return None
     best = int(likeliest(target))
-    return Share(
-        names[best], *(float(each[best]) for each in estimate_share(target, references, ratios.own[known]))
-    )
+    estimate = estimate_share(target, references, ratios.own[known])
+    return Share(names[best], *(each[best].item() for each in estimate))
 
 
 def _settings(reference: Reference) -> Settings:

@@ -14,7 +14,7 @@ from samemodel.errors import UserError
 
 DTYPES = ("float32", "bfloat16", "float16")
 QUANTIZATIONS = ("int8", "nf4", "fp4", "rtn8")
-ROUTINGS = ("constant", "long", "unrepeated", "ordinary")
+ROUTINGS = ("constant", "long", "unrepeated", "ordinary", "matched")
 
 Range = tuple[Callable[[Any], bool], str]
 POSITIVE: Range = (lambda value: 0 < value < math.inf, "above 0")

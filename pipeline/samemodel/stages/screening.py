@@ -1,6 +1,6 @@
 """Which of an endpoint's responses can be ranked, and on how many tokens.
 
-Setting a reply aside cannot cause an accusation: the test allows for any rank that it could have had.
+A reply that is set aside counts as missing, and the tests allow for any score that it could have had.
 """
 
 import re

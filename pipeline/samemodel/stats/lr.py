@@ -11,10 +11,10 @@ import scipy
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from samemodel.stats.checks import Scores
+from samemodel.stats.checks import Scores, as_scores
 from samemodel.stats.pool import Ratios
 from samemodel.stats.relabelling import TIE_TOLERANCE, margins
-from samemodel.stats.trials import Batch, Trials
+from samemodel.stats.trials import BATCH_CELLS, Batch, Trials
 
 SHARES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1])  # the values of q that the statistic tries
 
@@ -24,8 +24,17 @@ def lr_pvalue(target: Scores, nulls: Sequence[Scores], permutations: int, rng: G
 
     It rejects only if it rejects against every one, so it is valid if the target is any of them.
     """
-    found = (_statistics(target[None, None], null[None], permutations, rng)[0, 0] for null in nulls)
-    return max(float(np.mean(each >= each[0] - TIE_TOLERANCE)) for each in found)
+    target = as_scores(target, "target", 2)
+    step = max(1, BATCH_CELLS // len(target))
+
+    def pvalue(null: Scores) -> float:
+        reached = 1
+        for done in range(0, permutations, step):
+            found = _statistics(target[None, None], null[None], min(step, permutations - done), rng)[0, 0]
+            reached += int((found[1:] >= found[0] - TIE_TOLERANCE).sum())
+        return reached / (1 + permutations)
+
+    return max(pvalue(as_scores(null, "reference", 3)) for null in nulls)
 
 
 def likeliest(target: Scores) -> NDArray[np.intp]:

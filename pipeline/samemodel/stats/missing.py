@@ -20,7 +20,7 @@ LR_PERMUTATIONS = 9999
 
 @dataclass(frozen=True)
 class Bounds:
-    """`pvalue` is never below that of the complete data, so it is valid whatever made them incomplete."""
+    """`pvalue` is never below that of the complete data, whatever is missing; but see `lr_bounds`."""
 
     pvalue: float
     least: float  # if the missing responses had been as unlike the reference as they could be
@@ -53,7 +53,7 @@ def surprise_bounds(target: Scores, reference: Scores, seed: int) -> Bounds:
 def lr_bounds(ratios: Ratios, missing: NDArray[np.bool_], seed: int) -> Bounds:
     """A missing response is impossible under every suspect, and then as telling as the suspect's own.
 
-    The first bounds the p-value for each suspect and q apart. For their maximum that is not proved.
+    The first bounds the p-value for each suspect and q apart. Their maximum can fall a little below it.
     """
 
     def pvalue(filling: Scores | float) -> float:

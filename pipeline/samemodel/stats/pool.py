@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from samemodel.stats.checks import Scores, as_paired_scores
 
 RankFormula = Literal["exact", "paper"]
-Routing = Literal["constant", "long", "unrepeated", "ordinary"]
+Routing = Literal["constant", "long", "unrepeated", "ordinary", "matched"]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Which queries a dishonest provider gives to the substitute."""
 
+from typing import get_args
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -7,13 +9,22 @@ from numpy.typing import NDArray
 from samemodel.stats.pool import Pool, Routing
 
 _ORDINARY = 0.9  # a response is ordinary up to this quantile of its prompt's reference scores
+_FIFTHS = (0.2, 0.4, 0.6, 0.8)
 
 
 def servable_responses(routing: Routing, pool: Pool) -> NDArray[np.bool_]:
-    """Which of the substitute's responses the provider dares to serve. For the others it answers honestly."""
-    if routing != "ordinary":
-        return np.ones(pool.target_scores.shape, dtype=bool)
-    return pool.target_scores <= np.quantile(pool.reference_scores, _ORDINARY, axis=1, keepdims=True)
+    """Whether the provider dares to serve a substitute's response in place of an honest one.
+
+    It is shaped (prompts, substitute's responses, references).
+    """
+    target, honest = pool.target_scores[:, :, None], pool.reference_scores[:, None]
+    dares = np.array(True)
+    if routing == "ordinary":
+        dares = target <= np.quantile(honest, _ORDINARY, axis=-1, keepdims=True)
+    elif routing == "matched":
+        edges = np.quantile(honest, _FIFTHS, axis=-1, keepdims=True)
+        dares = (target > edges).sum(0) == (honest > edges).sum(0)
+    return np.broadcast_to(dares, np.broadcast_shapes(target.shape, honest.shape))
 
 
 def thresholds(
@@ -25,7 +36,7 @@ def thresholds(
     """
     chance = rng.random((*prompts.shape, repeats))
     match routing:
-        case "constant" | "ordinary":
+        case "constant" | "ordinary" | "matched":
             return chance
         case "long":
             # The longest share q of the pool is substituted; chance splits the length at the boundary.
@@ -34,4 +45,4 @@ def thresholds(
             return (len(lengths) - no_longer + chance * (no_longer - shorter)) / len(lengths)
         case "unrepeated":
             return np.where(np.arange(repeats) == 0, chance, np.inf)
-    raise ValueError(f"Unknown routing {routing!r}. Choose from constant, long, unrepeated, ordinary.")
+    raise ValueError(f"Unknown routing {routing!r}. Choose from {', '.join(get_args(Routing))}.")

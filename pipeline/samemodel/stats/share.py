@@ -5,8 +5,10 @@ mean of tanh(L / 2) is matched to its means in samples of the reference and of t
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from samemodel.stats.checks import Scores
 from samemodel.stats.intervals import Floats, Z, wilson
@@ -24,11 +26,18 @@ class Accuracy:
     estimate: Floats  # the mean
     width: Floats
     covered: Floats
-    ci_low: Floats  # of `covered`
+    ci_low: Floats  # of `covered`, on this pool
     ci_high: Floats
 
 
-def estimate_share(target: Scores, reference: Scores, own: Scores) -> tuple[Floats, Floats, Floats]:
+class Estimate(NamedTuple):
+    q: Floats
+    ci_low: Floats
+    ci_high: Floats
+    fits: NDArray[np.bool_]  # if no q does, the interval is only the nearest
+
+
+def estimate_share(target: Scores, reference: Scores, own: Scores) -> Estimate:
     """The estimate and its 95% interval, for each suspect.
 
     From L for the target (..., n, suspects), and for references and the suspect's own responses, both
@@ -49,7 +58,7 @@ def estimate_share(target: Scores, reference: Scores, own: Scores) -> tuple[Floa
     z = np.abs(total(served) - (1 - q) * total(a) - q * total(b)) / np.sqrt(variance + 1e-12)
     best = z.argmin(-1)
     inside = (z <= Z) | (np.arange(len(q)) == best[..., None])
-    return q[best], np.where(inside, q, 1).min(-1), np.where(inside, q, 0).max(-1)
+    return Estimate(q[best], np.where(inside, q, 1).min(-1), np.where(inside, q, 0).max(-1), z.min(-1) <= Z)
 
 
 def accuracy(trials: Trials) -> Accuracy:
@@ -57,7 +66,7 @@ def accuracy(trials: Trials) -> Accuracy:
     for batch, served, nulls in lr_batches(trials):
         named = likeliest(served)[..., None] == np.arange(own.shape[-1])
         parts.append(np.stack([named, *estimate_share(served, nulls[0], own[batch.prompts])]))
-    named, estimate, low, high = np.concatenate(parts, axis=2)[:, :, :count]
+    named, estimate, low, high, _ = np.concatenate(parts, axis=2)[:, :, :count]
     q = np.array(trials.design.q)[:, None, None]
     covered = ((low <= q) & (q <= high)).mean(1)
     return Accuracy(named.mean(1), estimate.mean(1), (high - low).mean(1), covered, *wilson(covered, count))

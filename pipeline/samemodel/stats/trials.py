@@ -78,12 +78,14 @@ class Trials:
             order = shuffled_indices((*prompts.shape, references), rng)
             routed = thresholds(design.routing, pool.prompt_lengths, prompts, repeats, rng)
             substitutes = shuffled_indices((*prompts.shape, responses), rng)[..., :repeats]
+            honest = order[..., -repeats:]
+            dared = servable[prompts[..., None], substitutes, honest]
             yield Batch(
                 prompts=prompts,
                 references=order[..., : design.m],
-                honest=order[..., -repeats:],
+                honest=honest,
                 substitutes=substitutes,
-                substituted=np.greater.outer(design.q, routed) & servable[prompts[..., None], substitutes],
+                substituted=np.greater.outer(design.q, routed) & dared,
                 rng=rng.spawn(1)[0],
             )
 

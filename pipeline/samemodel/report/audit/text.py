@@ -65,7 +65,8 @@ def _conclusion(audit: Audit) -> list[str]:
             f"DIFFERENT: the responses do not come from {reference} at these settings {test}.",
             f"An honest endpoint gets this verdict in at most about {100 * alpha:g}% of audits: confirm it "
             "with another --seed. Quantization, fine-tuning and other weights all cause it, and so can a "
-            "setting that the endpoint hides, such as a repetition penalty.",
+            "setting that the endpoint hides, such as a repetition penalty, or in a long audit a precision "
+            "other than --dtype.",
         ]
     if audit.verdict == NO_EVIDENCE:
         return [
@@ -86,15 +87,19 @@ def _conclusion(audit: Audit) -> list[str]:
             " The same command tries the failed ones again."
             if audit.traffic and "failed" in audit.missing
             else ""
-        ),
+        )
+        + (" They weigh less in an audit without --suspect." if "lr" in audit.tests else ""),
     ]
 
 
 def _share(audit: Audit) -> str | None:
     if not (share := audit.share):
         return None
+    if not share.fits:
+        return f"none fits {share.suspect}, the likeliest suspect."
     interval = f"95% interval {share.ci_low:.0%} to {share.ci_high:.0%}"
-    if audit.verdict == DIFFERENT:
+    lr = audit.tests["lr"]
+    if audit.verdict == DIFFERENT and lr.p_value <= lr.share_of_alpha * audit.settings.alpha:
         return (
             f"the likeliest suspect is {share.suspect}. If that is the substitute, it answers about "
             f"{share.q:.0%} of the queries ({interval})."

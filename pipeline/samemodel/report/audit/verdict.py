@@ -53,6 +53,7 @@ class Share:
     q: float
     ci_low: float
     ci_high: float
+    fits: bool  # whether any share of it could give these responses
 
 
 @dataclass(frozen=True)

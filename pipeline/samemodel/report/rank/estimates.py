@@ -33,7 +33,7 @@ def tables(experiment: Experiment) -> list[Table]:
     caption = (
         "The share of trials in which the variant is the likeliest suspect; the means of the estimate of q "
         "and of its 95% interval's width; and the share in which that interval holds q, with the trials' "
-        f"own interval. Over every q, its least coverage is {least:.2f}."
+        f"own interval, which leaves out the luck of the pool. Over every q, coverage is {least:.2f} or more."
     )
     columns, title = ["named", "estimate", "width", "covered"], f"{experiment.name}: the estimate of q"
     return [Table("estimates", title, caption, [*names.columns, "q"], columns, body, setting_of(list(right)))]
@@ -41,10 +41,8 @@ def tables(experiment: Experiment) -> list[Table]:
 
 def notes(experiment: Experiment) -> list[Note]:
     shares = [
-        f"{case.served:.0%} of {case.subject.variant}'s"
+        f"{case.served:.0%} of {case.subject.variant}'s under {case.subject.routing} routing"
         for case in experiment.final
         if case.served is not None
     ]
-    return (
-        [Note(f"Of the responses, {listed(shares)} rank as ordinary, and so are served.")] if shares else []
-    )
+    return [Note(f"Of the substitute's responses, the provider serves {listed(shares)}.")] if shares else []

@@ -92,7 +92,7 @@ class Case:
     auroc: dict[str, list[float]] = field(default_factory=dict)  # by score
     calibration: list[Row] = field(default_factory=list)
     estimates: list[Row] = field(default_factory=list)  # of q, by the lr test
-    served: float | None = None  # the share of the variant's responses that ordinary routing serves
+    served: float | None = None  # the share of the variant's responses that a score-aware routing serves
 
     @property
     def labels(self) -> Row:

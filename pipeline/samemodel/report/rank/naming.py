@@ -10,6 +10,8 @@ _ROUTINGS = {
     "unrepeated": "Unrepeated routing answers every repeat of a prompt honestly.",
     "ordinary": "Ordinary routing tries the substitute on a share q, and serves it unless its log rank is "
     "above nine tenths of the references'.",
+    "matched": "Matched routing tries it likewise, and serves it only if its log rank lies in the same fifth "
+    "of the references' as an honest response's.",
 }
 _PHRASES = {
     "reference": "reference {}",

@@ -26,7 +26,9 @@ def headline_tables(experiment: Experiment) -> list[Table]:
 def false_alarm_tables(experiment: Experiment) -> list[Table]:
     """Where the reference is served in another precision, each honest provider's rate of rejection."""
     cases = [
-        case for case in experiment.base if case.subject.variant in (HONEST, *PRECISIONS) and case.power_at(1)
+        case
+        for case in experiment.base
+        if set(case.subject.variant.split("+")) <= {HONEST, *PRECISIONS} and case.power_at(1)
     ]
     if all(case.subject.variant == HONEST for case in cases):
         return []

@@ -10,7 +10,7 @@ from scipy import special, stats
 from samemodel.stats.provenance.agreement import Agreement, Tally
 from samemodel.stats.provenance.guard import guard_pvalue
 from samemodel.stats.provenance.paired import paired_pvalue
-from samemodel.stats.provenance.tokens import Indices, encode
+from samemodel.stats.provenance.tokens import encode
 
 NO_PARENT = -1
 SMALL_CELL = 5  # the authors' code turns to Fisher's exact test where a cell is under this
@@ -76,21 +76,20 @@ def provenance_test(
     )
 
 
-def best_model(hits: NDArray, size: int, candidate: NDArray[np.bool_]) -> tuple[Indices, NDArray]:
-    """The most similar model along the last axis, and the p-value of naming it."""
-    best = hits.argmax(-1)
+def holm_pvalue(hits: NDArray, size: int) -> NDArray:
+    """The p-value of naming the most similar model along the last axis."""
     ranked = np.sort(hits, -1)
     if hits.shape[-1] == 1:
-        return best, np.ones(best.shape)
+        return np.ones(hits.shape[:-1])
     # Two-sided p-values pay for the winner having been picked from the same data.
     pvalues = np.sort(compare_hits(ranked[..., -1:], ranked[..., :-1], size), -1)
     # Holm rejects all m hypotheses just when every p(k) <= alpha / (m - k + 1).
     holm = (pvalues * np.arange(pvalues.shape[-1], 0, -1)).max(-1)
-    return best, np.where(candidate[best], np.minimum(holm, 1), 1.0)
+    return np.minimum(holm, 1)
 
 
 def paper_pvalue(tally: Tally) -> NDArray:
-    return best_model(tally.hits, tally.size, np.ones(tally.hits.shape[-1], bool))[1]
+    return holm_pvalue(tally.hits, tally.size)
 
 
 def guarded_pvalue(tally: Tally) -> NDArray:
