@@ -44,10 +44,11 @@ def models_in_training(monkeypatch):
 def test_the_loss_is_on_the_response_only():
     model, expected = tiny_model(), 0
     for each in EXAMPLES:
-        labels = torch.tensor([[-100] * len(each.prompt) + each.response])
-        expected += model(torch.tensor([each.prompt + each.response]), labels=labels).loss * len(
-            each.response
+        tokens, labels = (
+            torch.tensor([start + each.response], device=model.device)
+            for start in (each.prompt, [-100] * len(each.prompt))
         )
+        expected += model(tokens, labels=labels).loss * len(each.response)
     torch.testing.assert_close(summed_loss(model, EXAMPLES), expected)
 
 
