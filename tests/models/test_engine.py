@@ -129,7 +129,9 @@ def test_positions_are_right_under_left_padding(architecture):
     model = tiny_model(architecture, attn_implementation="eager")
     options = {"temperature": 1e-5, "max_new_tokens": 6, "stop": (), "use_generate": True}
     for prompt, (tokens,) in zip(PROMPTS, sample(Engine(model), count=1, **options), strict=True):
-        assert tokens == logits_of(model, prompt + tokens)[len(prompt) - 1 : -1].argmax(-1).tolist()
+        logits = logits_of(model, prompt + tokens)[len(prompt) - 1 : -1]
+        # Two tokens may all but tie for the lead.
+        assert logits[range(6), tokens].tolist() == pytest.approx(logits.amax(-1).tolist(), abs=1e-3)
 
 
 def limit_memory(monkeypatch, rows):
