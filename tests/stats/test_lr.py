@@ -29,11 +29,15 @@ def test_the_p_value_is_that_of_every_relabelling(monkeypatch):
     rng = np.random.default_rng(0)
     target, reference = ratios_of(rng, (5,), 0.4), ratios_of(rng, (5, 2))
     responses = np.concatenate([target[:, None], reference], axis=1)
-    statistics = [
-        max(np.log(1 - q + q * np.exp(responses[range(5), choice, s])).sum() for q in SHARES for s in (0, 1))
-        for choice in product(range(3), repeat=5)
-    ]
-    exact = np.mean(np.array(statistics) >= statistics[0])
+    ratios = np.array(
+        [
+            np.max([np.log(1 - q + q * np.exp(responses[range(5), choice])).sum(0) for q in SHARES], axis=0)
+            for choice in product(range(3), repeat=5)
+        ]
+    )
+    z = ratios / np.sqrt(1 + abs(ratios))
+    statistics = (z - np.quantile(z, 0.975, axis=0)).max(1)
+    exact = np.mean(statistics >= statistics[0])
     assert 0.02 < exact < 0.98
     assert lr_pvalue(target, [reference], 50_000, rng) == pytest.approx(exact, abs=0.01)
 
@@ -41,7 +45,7 @@ def test_the_p_value_is_that_of_every_relabelling(monkeypatch):
 @pytest.mark.parametrize("m", [1, 15])
 def test_an_honest_target_gives_uniform_p_values(m):
     rng = np.random.default_rng(m)
-    found = [lr_pvalue(ratios_of(rng, (30,)), [ratios_of(rng, (30, m))], 199, rng) for _ in range(300)]
+    found = [lr_pvalue(ratios_of(rng, (30,)), [ratios_of(rng, (30, m))], 199, rng) for _ in range(1000)]
     assert stats.kstest(found, "uniform").pvalue > 0.01
 
 
@@ -55,8 +59,16 @@ def test_a_precision_that_resembles_the_suspect_is_no_accusation_once_the_null_h
     assert lr_pvalue(target, [exact], 999, rng) < 0.01 < 0.05 < lr_pvalue(target, [exact, rounded], 999, rng)
 
 
-def test_responses_that_all_tie_are_no_evidence():
-    scores = np.random.default_rng(0).normal(size=(50, 1, 2))
+def test_a_far_suspects_long_tail_does_not_drown_a_near_one():
+    rng = np.random.default_rng(0)
+    target, reference = ratios_of(rng, (100,), 0.4 * SHIFTS[0]), ratios_of(rng, (100, 9))
+    reference[0, 0, 1] = 40
+    assert lr_pvalue(target, [reference], 999, rng) < 0.005
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_responses_that_all_tie_are_no_evidence(spread):
+    scores = np.random.default_rng(0).normal(0, spread, size=(50, 1, 2))
     assert lr_pvalue(scores[:, 0], [scores.repeat(7, axis=1)], 99, np.random.default_rng(0)) == 1
 
 
