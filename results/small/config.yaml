@@ -1,17 +1,11 @@
 scale: small
 experiment:
-- quantization
-- jailbreak
-- domains
-- sft
-- replacement
-- score_selection
-- routing
-- sweeps
-- provenance
+- suspects
+- score_aware
+- mismatch
 run: small
 cache_dir: results/cache
-overwrite: true
+overwrite: false
 smoke: false
 seed: 0
 collection: first
@@ -71,9 +65,9 @@ lr:
   precisions:
   - float32
   - bfloat16
-  references: 7
-  responses: 3
-  suspect_samples: 2
+  references: 15
+  responses: 5
+  suspect_samples: 3
   clip: 4.0
   permutations: 500
 selection:
@@ -353,7 +347,7 @@ variants:
     train: null
     system_prompt: null
     system_prompt_file: null
-    temperature_factor: 0.97
+    temperature_factor: 0.95
     use_generate: false
     stand_in: false
   dan:
@@ -928,6 +922,7 @@ experiments:
     routing:
     - constant
     - ordinary
+    - matched
     more_tests:
     - combined
     - lr
@@ -999,7 +994,7 @@ experiments:
     - smollm2-135m-instruct
     variants:
     - honest
-    - bf16
+    - bf16+honest
     - fp16
     - int8
     - nf4
