@@ -1,8 +1,6 @@
 scale: small
 experiment:
-- suspects
-- score_aware
-- mismatch
+- cooling
 run: small
 cache_dir: results/cache
 overwrite: false
