@@ -1,2 +1,2 @@
-# About what does so for its nf4 form: see cool.yaml.
+# Far cooler, though not enough to do that for nf4: see cool.yaml.
 temperature_factor: 0.75
