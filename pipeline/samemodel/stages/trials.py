@@ -45,7 +45,9 @@ def run(spec: specs.Trials, out: Path, context: Context) -> None:
         auc=pd.DataFrame(auc, columns=["test", "auc", "ci_low", "ci_high"]),
     )
     if spec.routing in ("ordinary", "matched"):
-        write_tables(out, ordinary=pd.DataFrame({"served": [servable_responses(spec.routing, pool).mean()]}))
+        write_tables(
+            out, ordinary=pd.DataFrame({"served": [servable_responses(design.routing, pool).mean()]})
+        )
     if spec.suspicion and spec.routing == "constant":
         found = asdict(accuracy(Trials(pool, design, spec.seed)))
         rows = pd.MultiIndex.from_product([spec.q, spec.suspicion.names], names=["q", "suspect"])
