@@ -31,10 +31,14 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.error("--collect queries an endpoint, so it takes no --responses")
     if not options.collect and not options.reference:
         parser.error("--reference is required, except with --collect")
-    if options.test and (options.test == "lr") != bool(options.suspect):
-        parser.error(f"--test {options.test} {'takes no' if options.suspect else 'needs a'} --suspect")
+    if options.test == "lr" and not options.suspect:
+        parser.error("--test lr needs a --suspect")
+    if options.test not in (None, "lr") and options.suspect:
+        parser.error(f"--test {options.test} takes no --suspect. Leave --test out to run combined and lr")
     if options.precision and not options.suspect:
-        parser.error("--precision is for the lr test, so it needs a --suspect. The reference's is --dtype")
+        parser.error(
+            "--precision is for the lr test, so it needs a --suspect. For the reference's, use --dtype"
+        )
     if options.collect and options.suspect:
         parser.error("--collect only queries. Give --suspect later, with --responses")
     if options.collect and (options.collect.suffix != ".jsonl" or options.collect.exists()):
@@ -112,7 +116,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print one JSON object")
 
     add = parser.add_argument_group("the test").add_argument
-    add("--test", choices=("combined", "rut", "lr"), help="default: combined, and with a suspect lr too")
+    add(
+        "--test",
+        choices=("combined", "rut", "lr"),
+        help="rut: the paper's rank test; combined: it and a test of surprise; lr: the likelihood-ratio test "
+        "(default: combined, and with a suspect lr too)",
+    )
     add(
         "--suspect",
         action="extend",
@@ -125,7 +134,7 @@ def _parser() -> argparse.ArgumentParser:
         "--precision",
         action="append",
         choices=DTYPES,
-        help="one that lr takes for honest; may be repeated (replaces float32 and bfloat16)",
+        help="a precision that lr takes for honest; may be repeated (replaces float32 and bfloat16)",
     )
     add("-n", "--n", type=int, help=f"prompts (default: {QUERIES}, or all of --responses)")
     add(
@@ -133,7 +142,7 @@ def _parser() -> argparse.ArgumentParser:
         type=int,
         default=REFERENCES,
         metavar="M",
-        help="a prompt (default: %(default)s)",
+        help="references for each prompt (default: %(default)s)",
     )
     add("--alpha", type=float, help="the rate of false alarms (default: 0.05)")
     add("--seed", type=int, default=0, help="for the prompts, references and ties (default: %(default)s)")

@@ -56,7 +56,10 @@ def judge(
         target=target,
         p_value=tests.together(found).pvalue,
         least_p_value=tests.together(found).least,
-        tests={name: Part(each.pvalue, tests.shares[name]) for name, each in found.items()},
+        tests={
+            name: Part(found[name].pvalue, part, found[name].pvalue / part <= config.alpha)
+            for name, part in tests.shares.items()
+        },
         share=share,
         ranks=known_ranks(screened.target[:, 0], screened.reference, config.seed).tolist(),
         missing=screened.missing,

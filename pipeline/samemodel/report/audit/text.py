@@ -31,11 +31,12 @@ def as_lines(audit: Audit) -> list[str]:
         f"tokens, {settings.m} references a prompt, seed {settings.seed}",
         "System": settings.system_prompt,
         "Tests": "; ".join(
-            f"{name} {worded_p(part.p_value)}, at alpha {part.share_of_alpha * settings.alpha:g}"
+            f"{name} {worded_p(part.p_value)}, {'rejects' if part.rejects else 'passes'} at "
+            f"{part.share_of_alpha * settings.alpha:g}"
             for name, part in audit.tests.items()
         ),
         "Suspects": settings.suspects
-        and f"{', '.join(settings.suspects)}, against {' and '.join(settings.precisions)}",
+        and f"{', '.join(settings.suspects)}; lr takes {' and '.join(settings.precisions)} for honest",
         "Share": _share(audit),
         "Queries": f"{usage.queries}, for {tokens if usage.prompt_tokens else 'an unknown number of tokens'}",
         "Missing": "; ".join(f"{count} {ERRORS[name]}" for name, count in audit.missing.items()),
@@ -98,8 +99,9 @@ def _share(audit: Audit) -> str | None:
     if not share.fits:
         return f"none fits {share.suspect}, the likeliest suspect."
     interval = f"95% interval {share.ci_low:.0%} to {share.ci_high:.0%}"
-    lr = audit.tests["lr"]
-    if audit.verdict == DIFFERENT and lr.p_value <= lr.share_of_alpha * audit.settings.alpha:
+    if audit.rejects and not audit.tests["lr"].rejects:
+        return "lr finds too little evidence of any suspect. A substitute may be one that you did not list."
+    if audit.verdict == DIFFERENT:
         return (
             f"the likeliest suspect is {share.suspect}. If that is the substitute, it answers about "
             f"{share.q:.0%} of the queries ({interval})."

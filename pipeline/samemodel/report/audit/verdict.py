@@ -43,6 +43,7 @@ class Part:
 
     p_value: float
     share_of_alpha: float
+    rejects: bool
 
 
 @dataclass(frozen=True)
