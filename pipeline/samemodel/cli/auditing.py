@@ -52,10 +52,11 @@ def judge(
         share = _likeliest_share(suspicion.names, ratios, screened)
     tests = Tests(shares_of_alpha(test, has_suspects=bool(reference.suspects)), config.seed, ratios)
     found = tests.each(screened)
+    together = tests.together(found)
     audit = Audit(
         target=target,
-        p_value=tests.together(found).pvalue,
-        least_p_value=tests.together(found).least,
+        p_value=together.pvalue,
+        least_p_value=together.least,
         tests={
             name: Part(found[name].pvalue, part, found[name].pvalue / part <= config.alpha)
             for name, part in tests.shares.items()

@@ -98,9 +98,9 @@ def _share(audit: Audit) -> str | None:
         return None
     if not share.fits:
         return f"none fits {share.suspect}, the likeliest suspect."
-    interval = f"95% interval {share.ci_low:.0%} to {share.ci_high:.0%}"
     if audit.rejects and not audit.tests["lr"].rejects:
         return "lr finds too little evidence of any suspect. A substitute may be one that you did not list."
+    interval = f"95% interval {share.ci_low:.0%} to {share.ci_high:.0%}"
     if audit.verdict == DIFFERENT:
         return (
             f"the likeliest suspect is {share.suspect}. If that is the substitute, it answers about "
