@@ -16,31 +16,19 @@ from statistics import fmean
 
 import pandas as pd
 from filelock import FileLock, Timeout
-from scipy.stats import binomtest
+from pools import Row, rate
 from servers import REFERENCE, SERVERS, WEIGHTS, Served, served
 
 import samemodel
 from samemodel.bundle import ROOT
 
 VERDICTS = ("different", "no-evidence", "no-verdict", "error")
+CASE = ["server", "weights", "m", "max_tokens"]
 COLUMNS = [
-    *(
-        "server",
-        "version",
-        "weights",
-        "seed",
-        "n",
-        "m",
-        "max_tokens",
-        "verdict",
-        "p_value",
-        "tests",
-        "mean_rank",
-    ),
+    *("server", "version", "weights", "seed", "n", "m", "max_tokens"),
+    *("verdict", "p_value", "tests", "mean_rank"),
     *("missing", "findings", "explanation", "commit"),
 ]
-
-Row = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -58,14 +46,16 @@ class Study:
         folder = self.work / f"{server}-{weights}"
         with suppress(Timeout), FileLock(f"{folder}.lock", timeout=-1 if wait else 0):
             rows = self.rows()
-            done = set(rows.seed[(rows.server == server) & (rows.weights == weights) & (rows.m == self.m)])
+            done = set(rows.seed[rows[CASE].eq([server, weights, self.m, self.max_tokens]).all(axis=1)])
             if not (waiting := [seed for seed in seeds if seed not in done]):
                 return
             with served(server, weights, folder) as endpoint:
                 for seed in waiting:
                     row: Row = {"server": server, "version": endpoint.version, "weights": weights}
                     row |= {"seed": seed, "m": self.m, "max_tokens": self.max_tokens, "commit": self.commit}
-                    self.add(row := row | self.audit(endpoint, seed, f"{folder.name}-{seed}"))
+                    self.add(
+                        row := row | self.audit(endpoint, seed, f"{folder.name}-{self.max_tokens}-{seed}")
+                    )
                     print(
                         f"{server}, {weights}, seed {seed}: {row['verdict']} {row['explanation']}", flush=True
                     )
@@ -115,12 +105,11 @@ class Study:
 def summary(rows: pd.DataFrame) -> str:
     """How often each verdict was given, with a 95% Clopper-Pearson interval."""
     lines = []
-    for (server, weights, m), group in rows.groupby(["server", "weights", "m"]):
-        line = {"server": server, "weights": weights, "m": m, "audits": len(group)}
+    for case, group in rows.groupby(CASE):
+        line = dict(zip(CASE, case, strict=True), audits=len(group))
         for verdict in VERDICTS:
             count = int((group.verdict == verdict).sum())
-            low, high = binomtest(count, len(group)).proportion_ci(method="exact")
-            line[verdict] = f"{count} [{low:.2f}, {high:.2f}]"
+            line[verdict] = "{} [{ci_low:.2f}, {ci_high:.2f}]".format(count, **rate(count, len(group)))
         lines.append(line | {"mean rank": f"{group.mean_rank.mean():.3f}"})
     return pd.DataFrame(lines).to_string(index=False) if lines else "There are no audits yet."
 
@@ -143,9 +132,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--servers", nargs="*", choices=SERVERS, default=SERVERS, help="none: only summarise")
     parser.add_argument("--weights", nargs="+", choices=WEIGHTS, default=WEIGHTS)
-    parser.add_argument("--seeds", type=seed_range, default="2-21", metavar="FIRST-LAST")
+    parser.add_argument("--seeds", type=seed_range, default="1-20", metavar="FIRST-LAST")
     parser.add_argument("-n", type=int, default=100)
-    parser.add_argument("--max-tokens", type=int, default=16)
+    parser.add_argument("--max-tokens", type=int, default=8)
     parser.add_argument("--alpha", type=float, default=0.05)
     parser.add_argument("--reference-samples", type=int, default=10, metavar="M")
     parser.add_argument("--work", type=Path, default=Path("results/audits/benchmark"), metavar="DIR")

@@ -1,4 +1,4 @@
-"""The stored responses of a finished run, for measurements that its own trials do not make."""
+"""The responses of a run, for measurements that its own trials do not make."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,12 +16,14 @@ Row = dict[str, object]
 
 
 def pools(overrides: Sequence[str]) -> Iterator[tuple[dict[str, str], Trials, Context]]:
-    """Each pool's labels, and its trials' spec."""
+    """Each pool's labels, and its trials' spec. What the cache lacks of it is made first."""
     plan = plan_run(overrides)
-    context = Runner.of(plan.config, quiet).context
+    runner = Runner.of(plan.config, quiet)
     for rows in (each for tables in plan.tables for each in tables.rows):
         if isinstance(rows.source, Trials):
-            yield {name: str(value) for name, value in rows.labels}, rows.source, context
+            runner.fetch(rows.source.inputs())
+            runner.make(rows.source.inputs(), "")
+            yield {name: str(value) for name, value in rows.labels}, rows.source, runner.context
 
 
 def rate(count: int, trials: int) -> Row:

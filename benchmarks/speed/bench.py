@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import torch
+from cold_run import compare_cold_runs
 from first_tokens import compare_first_tokens
 from mmd import compare_mmd
-from overhead import measure_overhead
 from references import compare_references, compare_responses, compare_scoring
 from scaling import compare_sizes
 from subjects import REAL, SHAPES, Subject, open_subject
@@ -26,7 +26,7 @@ ENGINE: dict[str, Callable[[Subject], Iterator[Row]]] = {
     "first_tokens": compare_first_tokens,
     "scaling": compare_sizes,
 }
-PIPELINE: dict[str, Callable[[Subject], Iterator[Row]]] = {"mmd": compare_mmd, "overhead": measure_overhead}
+PIPELINE: dict[str, Callable[[Subject], Iterator[Row]]] = {"mmd": compare_mmd, "overhead": compare_cold_runs}
 
 
 def main() -> None:

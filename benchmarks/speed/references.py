@@ -49,16 +49,11 @@ def distinct_prefixes(references: References) -> int:
 
 def compare_references(subject: Subject) -> Iterator[Row]:
     count, m = (5, 30) if subject.is_large else (PROMPTS // 2, M) if subject.on_cpu else (PROMPTS, M)
-    local, blocks, peaks = subject.local(), subject.blocks(5 if subject.on_cpu else 10, count), []
-
-    def engine(block: list[str]) -> References:
-        reset_peak(subject.on_cpu)
-        found = scored_references(local, block, m)
-        peaks.append(peak(subject.on_cpu))
-        return found
-
+    local, blocks = subject.local(), subject.blocks(5 if subject.on_cpu else 10, count)
     sides: dict[str, Callable[[list[str]], list]] = {
-        "engine": engine,
+        "reset": lambda _: [reset_peak(subject.on_cpu)],
+        "engine": lambda block: scored_references(local, block, m),
+        "peak": lambda _: [peak(subject.on_cpu)],
         "generate": lambda block: with_generate.references(subject, block, m),
         "rate": lambda _: [_multiply_rate(subject)],
     }
@@ -82,7 +77,7 @@ def compare_references(subject: Subject) -> Iterator[Row]:
         yield faster(work, beside, ours, sum(results["llama"]), 3, llama_cpp.version())
         yield faster(f"the test of tokens: {count} responses", work, sum(results["tokens"]), ours, 10)
     if subject.is_large:
-        ratio = max(peaks) / subject.model.get_memory_footprint()
+        ratio = max(results["peak"]) / subject.model.get_memory_footprint()
         result = f"{ratio:.2f} times their memory"
         yield Row(
             work, "the weights", ours, ours, result, "under 1.3", ratio < 1.3, "the whole process's peak"

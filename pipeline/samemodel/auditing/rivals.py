@@ -22,7 +22,7 @@ from samemodel.models.engine.sampler import History
 from samemodel.models.local import LocalModel
 from samemodel.report.content import listed
 from samemodel.stats import pit, scores
-from samemodel.stats.hypothesis import Test
+from samemodel.stats.hypothesis import Bonferroni, FunctionTest, Test
 from samemodel.store.spec import digest
 
 _SAMPLES = 6  # of a rival, for each prompt
@@ -31,6 +31,17 @@ LEVEL = 0.2  # times alpha. A rival is only near the true set-up, so it is given
 _HOTTER = 1.5  # times the temperature: a bound on the luck of one seed
 _STAND_IN = "You are a support agent for a travel company. Keep a warm, casual tone, and stay brief."
 _OF_THE_TEXT = ("greedy", "narrow_sampling")  # Other weights cannot give these signs, so they need no rival.
+
+# Another model can match a higher temperature on the whole. But it differs most in how it opens, before the
+# text so far leads both models on, and a temperature is the same at every token.
+_OPENING, _MOST_NATS = 2, 12  # tokens; for each
+_AS_FITTED = Bonferroni.of(
+    {"pit": (pit.pit, 0.5), "opening": (FunctionTest("opening", function=pit.sum_pvalue), 0.5)}
+)
+
+
+def _opening(response: scores.ScoredTokens) -> float:
+    return float((-response.log_probs[:_OPENING]).clip(max=_MOST_NATS).sum())
 
 
 @dataclass(frozen=True)
@@ -71,7 +82,7 @@ class Rivals:
             temperature = changes.get("temperature", query.temperature)
             return replace(query, temperature=temperature, decoding=replace(query.decoding, **settings))
 
-        if not self._passes(asked, changed, pit.pit):
+        if not self._passes(asked, changed, _AS_FITTED):
             return None
         text = (
             f"The responses pass as the reference's own weights with {worded(changes)}, "
@@ -130,8 +141,8 @@ class Rivals:
         rivals = self.reference.score(samples, self.blocks)[0]
         replies = self.screened.replies
         replies = replies[replies["prompt"].isin(rivals["prompt"])]
-        cut = self.screened.overran
-        screened = screen(replies, rivals, config.max_new_tokens, {"surprise": scores.surprise}, overran=cut)
+        scored = {"surprise": scores.surprise, "opening": _opening}
+        screened = screen(replies, rivals, config.max_new_tokens, scored, overran=self.screened.overran)
         return test.bounds(screened.observed(), screened.seed(config.seed)).pvalue > LEVEL * config.alpha
 
     def _samples(self, model: LocalModel, asked: Sequence[Exchange]) -> Iterator[Exchange]:

@@ -1,0 +1,118 @@
+"""An audit's false alarms, on a pool that is large enough to give them to about a point.
+
+    python benchmarks/false_alarms.py TABLE.csv [OVERRIDE...]
+
+It takes about an hour on one core, and resumes. The pool is cut into parts that share no response. Each gives
+a rate of its own, from audits that draw on it alone, so the spread of those rates holds the luck of the pool.
+"""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from pools import Row, pools, write
+from scipy.stats import sem, t
+
+from samemodel.auditing.screen import Screened, safely_within, screen
+from samemodel.auditing.settings import configure
+from samemodel.auditing.test import Tests
+from samemodel.exchange import Exchange
+from samemodel.jobs.context import Context
+from samemodel.jobs.stages.ratios import read_ratios
+from samemodel.jobs.stages.responses import read_responses
+from samemodel.stats.pool import Ratios
+from samemodel.stats.trials import shuffled_indices
+from samemodel.workflow.specs.trials import Trials
+
+PARTS, AUDITS, WITH_SUSPECT = 16, 400, 100  # audits of each part; and of those, with a suspect too
+POOL = (
+    *("scale=small", "experiment=quantization", "experiments.quantization.variants=[honest,bf16+honest]"),
+    *("pool.prompts=100", "pool.responses=192", "pool.references=640", "max_new_tokens=8", "m=30"),
+    *("tests=[rut,lr]", "lr.suspects=[int8]", "lr.references=255", "lr.responses=192"),
+    "lr.suspect_samples=2",
+)
+TIED_LIMIT = 4  # An audit with this token limit compares only the first token of these responses.
+
+
+def chosen(test: str | None = None, suspect: tuple[str, ...] = ()) -> Tests:
+    return Tests.choose(test, configure(Exchange(""), (), suspect=suspect, n=None))
+
+
+DEFAULT, RUT, SUSPECTING = chosen(), chosen("rut"), chosen(suspect=("int8",))
+
+
+def one_audit(part: Screened, m: int, rng: Generator) -> tuple[Screened, np.ndarray]:
+    """A response and m references for each prompt, and the place of each response."""
+    references, targets = part.scores["log_rank"]
+    rows, served = np.arange(len(targets)), rng.integers(targets.shape[1], size=len(targets))
+    sampled = shuffled_indices(references.shape, rng)[:, :m]
+    scores = {
+        name: (theirs[rows[:, None], sampled], own[rows, served, None])
+        for name, (theirs, own) in part.scores.items()
+    }
+    replies = part.replies.iloc[rows * targets.shape[1] + served][["prompt", "text", "error"]]
+    return replace(part, scores=scores, replies=replies), served
+
+
+def outcomes(part: Screened, ratios: Ratios | None, m: int, rng: Generator) -> Iterator[dict[str, float]]:
+    references, targets = (side.swapaxes(0, 1) for side in part.scores["log_rank"])
+    yield {
+        "mean rank": (np.sign(targets[:, None] - references).mean() + 1) / 2,
+        "responses that are the likeliest text": (targets == 0).mean(),
+    }
+    for index in range(AUDITS):
+        audit, served = one_audit(part, m, rng)
+        together, parts = DEFAULT.run(audit)
+        yield {
+            "the default verdict": together.pvalue <= DEFAULT.alpha,
+            **{f"its {name}, at {each.share_of_alpha:g} alpha": each.rejects for name, each in parts.items()},
+            "--test rut": RUT.run(audit)[0].pvalue <= RUT.alpha,
+        }
+        if ratios and index < WITH_SUSPECT:
+            own = replace(ratios, target=ratios.target[np.arange(len(served)), served, None])
+            together, parts = SUSPECTING.with_ratios(own).run(audit)
+            yield {
+                "the verdict with a suspect": together.pvalue <= SUSPECTING.alpha,
+                f"its lr, at {parts['lr'].share_of_alpha:g} alpha": parts["lr"].rejects,
+            }
+
+
+def measures(spec: Trials, context: Context, limit: int | None) -> Iterator[Row]:
+    """With a `limit`, the responses are longer than the audit's own."""
+    assert spec.suspect_scores
+    whole, rng, rates = spec.references[0].max_new_tokens, np.random.default_rng(0), []
+    sides = [
+        pd.concat(read_responses(context.open(x)) for x in side) for side in (spec.targets, spec.references)
+    ]
+    ratios = read_ratios(spec.suspect_scores, context, cut=limit and safely_within(limit))
+    for index in range(PARTS):
+        targets, references = (side[side["sample"] % PARTS == index] for side in sides)
+        targets = targets.assign(error="", completion_tokens=0)
+        part = screen(targets, references, limit or whole, DEFAULT.scores, overran=bool(limit))
+        nulls = tuple(each[:, index::PARTS] for each in ratios.nulls)
+        own = Ratios(nulls, ratios.target[:, index::PARTS], ratios.own)
+        rates.append(pd.DataFrame(outcomes(part, own, spec.m, rng), dtype=float).agg(["mean", "count"]))
+    for name, values in pd.concat(rates).items():
+        half, mean = t.isf(0.025, PARTS - 1) * sem(values["mean"]), values["mean"].mean()
+        row = {"tokens": part.compared_tokens or whole, "measure": name, "value": mean}
+        yield row | {
+            "ci_low": max(mean - half, 0),
+            "ci_high": mean + half,
+            "trials": int(values["count"].sum()),
+        }
+
+
+def main(table: str, *overrides: str) -> None:
+    rows: list[Row] = []
+    for labels, spec, context in pools([*POOL, *overrides]):
+        for limit in None, TIED_LIMIT:
+            rows += [{"variant": labels["variant"]} | row for row in measures(spec, context, limit)]
+            write(rows, Path(table))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
