@@ -53,12 +53,9 @@ class Study:
                 for seed in waiting:
                     row: Row = {"server": server, "version": endpoint.version, "weights": weights}
                     row |= {"seed": seed, "m": self.m, "max_tokens": self.max_tokens, "commit": self.commit}
-                    self.add(
-                        row := row | self.audit(endpoint, seed, f"{folder.name}-{self.max_tokens}-{seed}")
-                    )
-                    print(
-                        f"{server}, {weights}, seed {seed}: {row['verdict']} {row['explanation']}", flush=True
-                    )
+                    row |= self.audit(endpoint, seed, f"{folder.name}-{self.max_tokens}-{seed}")
+                    self.add(row)
+                    print(server, weights, seed, row["verdict"], row["explanation"], flush=True)
 
     def audit(self, endpoint: Served, seed: int, collection: str) -> Row:
         try:

@@ -9,9 +9,10 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from importlib import metadata
 from pathlib import Path
@@ -39,12 +40,19 @@ class Served:
 
 
 @contextmanager
-def served(server: str, weights: str, folder: Path) -> Iterator[Served]:
-    """Start one of SERVERS on one of WEIGHTS. All that it writes goes in `folder`."""
+def served(server: str, weights: str, folder: Path, slots: int | None = None) -> Iterator[Served]:
+    """Start one of SERVERS on one of WEIGHTS. All that it writes goes in `folder`.
+
+    `slots` is the number of queries that llama-server answers at once, if not its default.
+    """
     (folder := folder.absolute()).mkdir(parents=True, exist_ok=True)
     threads = os.environ.get("OMP_NUM_THREADS") or str(os.cpu_count())
-    start = {"transformers": _transformers, "llama": _llama, "ollama": _ollama}[server]
-    with start(weights, folder, port := _port(folder), threads) as version:
+    starts: dict[str, Callable[..., AbstractContextManager[str]]] = {
+        "transformers": _transformers,
+        "llama": partial(_llama, slots=slots),
+        "ollama": _ollama,
+    }
+    with starts[server](weights, folder, port := _port(folder), threads) as version:
         yield Served(f"http://127.0.0.1:{port}/v1", REFERENCE, version)
 
 
@@ -64,8 +72,9 @@ def _transformers(weights: str, folder: Path, port: int, threads: str) -> Iterat
 
 
 @contextmanager
-def _llama(weights: str, folder: Path, port: int, threads: str) -> Iterator[str]:
+def _llama(weights: str, folder: Path, port: int, threads: str, slots: int | None) -> Iterator[str]:
     flags = f"--alias {REFERENCE} --host 127.0.0.1 --port {port} --ctx-size {_CONTEXT} --threads {threads}"
+    flags += f" --parallel {slots} --kv-unified" if slots else ""
     command = [_installed(LLAMA), "--model", _installed(INSTALLED / f"{weights}.gguf"), *flags.split()]
     with _running(command, {}, folder, port, "/health"):
         yield _version("llama", "llama.cpp")

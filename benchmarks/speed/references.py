@@ -112,8 +112,8 @@ def _reading_seconds(local: LocalModel, prompts: Sequence[str]) -> float:
     from samemodel.auditing.forcing import Forcer  # A GPU's rows need only torch and transformers.
 
     forcer, replies = Forcer(local), respond(local, prompts, 1)
-    forcer.read(replies[0])
-    return timed(lambda: list(map(forcer.read, replies)))[0]
+    next(forcer.read(replies[:1]))
+    return timed(lambda: list(forcer.read(replies)))[0]
 
 
 def compare_responses(subject: Subject) -> Iterator[Row]:

@@ -72,15 +72,15 @@ def test_bad_rows_are_counted_by_their_lines_and_end_nothing(tokens):
 
 
 def test_scoring_goes_on_after_a_kill(tokens, monkeypatch):
-    rows, read, done = logged(range(50)), Forcer.read, []
+    rows, read, done = logged(range(50)), Forcer._read, []
 
-    def dying(self, reply):
+    def dying(self, reply, *rest):
         done.append(reply.prompt)
         if len(done) == 40:
             raise KeyboardInterrupt
-        return read(self, reply)
+        return read(self, reply, *rest)
 
-    monkeypatch.setattr(Forcer, "read", dying)
+    monkeypatch.setattr(Forcer, "_read", dying)
     with pytest.raises(KeyboardInterrupt):
         tokens(rows)
     assert tokens(rows).p_value == tokens(rows, cache_dir="other").p_value

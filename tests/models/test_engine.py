@@ -57,6 +57,20 @@ def test_scores_equal_a_forward_pass(architecture, fused):
             assert_traces(model, prompt, trace, 0.5)
 
 
+@pytest.mark.parametrize(
+    ("architecture", "memory_gb"),
+    [*((name, None) for name in ARCHITECTURES), ("llama", 1e-3), ("llama", 1e-9)],
+)
+def test_the_logits_of_given_texts_equal_a_forward_pass_however_they_are_batched(architecture, memory_gb):
+    model = tiny_model(architecture, attn_implementation="eager")
+    engine = Engine(model, memory_gb)
+    for texts in [[300], [*range(280, 295)], [7], [300, 301], [9, 8, 7], [9, 8, 6]], [[300]] * 6:
+        pairs = list(zip(PROMPTS, texts, strict=True))
+        for (prompt, text), found in zip(pairs, engine.logits(pairs), strict=True):
+            expected = logits_of(model, [*prompt, *text[:-1]])[-len(text) :]
+            torch.testing.assert_close(found, expected.float(), atol=2e-3, rtol=1e-3)
+
+
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_first_tokens_equal_one_prompt_a_pass(architecture):
     model = tiny_model(architecture, attn_implementation="eager")

@@ -103,8 +103,8 @@ class Likelihood:
 
     def __init__(self, engine: Engine, texts: Sequence[History]):
         parts = []
-        for prompt, tokens in texts:
-            logits, order = engine.logits(prompt, tokens).sort(descending=True)
+        for (prompt, tokens), unsorted in zip(texts, engine.logits(texts), strict=True):
+            logits, order = unsorted.sort(descending=True)
             size, single = logits.shape[1], min(_SINGLE, logits.shape[1])
             edges = torch.tensor(
                 np.union1d(range(single), np.geomspace(single, size, _BINS).round()), dtype=torch.long

@@ -1,5 +1,6 @@
 """One teacher-forced pass over a whole response, at its own settings."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -56,19 +57,32 @@ class Forcer:
     def speller(self) -> Speller:
         return Speller(self.model.codec)
 
-    def read(self, reply: Exchange) -> Reading:
+    def read(self, replies: Sequence[Exchange]) -> Iterator[Reading]:
+        started = list(map(self._start, replies))
+        passes = self.model.engine.logits([(x[0], x[1].tokens) for x in started if not isinstance(x, str)])
+        for reply, each in zip(replies, started, strict=True):
+            if isinstance(each, str):
+                yield Reading(set_aside=each)
+                continue
+            try:
+                yield self._read(reply, *each, next(passes))
+            except Irreproducible as reason:
+                yield Reading(set_aside=str(reason))
+
+    def _start(self, reply: Exchange) -> tuple[list[int], Spelt] | str:
+        """The prompt's tokens and the response's, or why it is set aside."""
         try:
-            prompt, spelt = self.model.codec.prompt(reply.prompt), self.speller.spell(reply)
-            spelt, logits = self._pass(prompt, spelt)
-            if not (spelt.are_sampled or spelt.is_rendered):
-                spelt, logits = self._unstripped(prompt, reply, spelt, logits)
-            if not spelt.are_sampled and spelt.calls_from is None:
-                tokens, logits = respelt(
-                    spelt.tokens, logits, self.speller, partial(self.model.engine.logits, prompt)
-                )
-                spelt = replace(spelt, tokens=tokens)
+            prompt = self.model.codec.prompt(reply.prompt)
+            return prompt, self._fitting(prompt, self.speller.spell(reply))
         except Irreproducible as reason:
-            return Reading(set_aside=str(reason))
+            return str(reason)
+
+    def _read(self, reply: Exchange, prompt: list[int], spelt: Spelt, logits: Tensor) -> Reading:
+        if not (spelt.are_sampled or spelt.is_rendered):
+            spelt, logits = self._unstripped(prompt, reply, spelt, logits)
+        if not spelt.are_sampled and spelt.calls_from is None:
+            tokens, logits = respelt(spelt.tokens, logits, self.speller, partial(self._logits, prompt))
+            spelt = replace(spelt, tokens=tokens)
         tops = self.speller.tops(reply)[: len(logits)] if spelt.are_sampled else []
         parts = [
             self._values(prompt, reply, spelt, logits, start) for start in range(0, len(logits), _PLACES)
@@ -83,16 +97,17 @@ class Forcer:
             spelt.are_sampled,
         )
 
-    def _pass(self, prompt: list[int], spelt: Spelt) -> tuple[Spelt, Tensor]:
-        room = (
-            self.limit
-            if self.model.context is None
-            else min(self.limit, self.model.context - len(prompt) - _SPARE)
-        )
+    def _logits(self, prompt: list[int], tokens: list[int]) -> Tensor:
+        return next(self.model.engine.logits([(prompt, tokens)]))
+
+    def _fitting(self, prompt: list[int], spelt: Spelt) -> Spelt:
+        """Up to its end, the limit or the end of the context."""
+        context = self.model.context
+        room = self.limit if context is None else min(self.limit, context - len(prompt) - _SPARE)
         ends = [place for place, token in enumerate(spelt.tokens) if token in self._stop]
         if not (tokens := spelt.tokens[: min([room, *ends])]):
             raise Irreproducible(ERRORS["blank"])
-        return replace(spelt, tokens=tokens), self.model.engine.logits(prompt, tokens)
+        return replace(spelt, tokens=tokens)
 
     def _unstripped(
         self, prompt: list[int], reply: Exchange, spelt: Spelt, logits: Tensor
@@ -107,7 +122,8 @@ class Forcer:
         found = [(spelt, logits)]
         for start in (each + text.strip() for each in _STRIPPED if not text[0].isspace()):
             if first[(tokens := codec.response(start))[0]] > 20 * first[spelt.tokens[0]]:
-                found.append(self._pass(prompt, Spelt(tokens)))
+                other = self._fitting(prompt, Spelt(tokens))
+                found.append((other, self._logits(prompt, other.tokens)))
         if len(found) == 1:
             return spelt, logits
         return max(found, key=lambda x: x[1].log_softmax(1)[range(len(x[1])), x[0].tokens].sum().item())

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import groupby, islice
 
 from samemodel.auditing.forcing import MAX_TOKENS, Forcer, Reading
 from samemodel.auditing.reference import TOO_LONG, Reference
@@ -57,24 +57,22 @@ class Readings:
     def under(self, model: Model, factor: float = 1) -> Iterator[tuple[Entry, Reading]]:
         """`factor` scales each temperature. The model is loaded only for a chunk that the cache lacks."""
         entries, context = self.entries(), self.reference.runner.context
-        folder, forcers = (
-            context.cache.root / "readings" / digest([model.key, self.limit, factor, _VERSION]),
-            dict[object, Forcer](),
-        )
+        folder = context.cache.root / "readings" / digest([model.key, self.limit, factor, _VERSION])
+        forcers: dict[object, Forcer] = {}
         while chunk := list(islice(entries, _CHUNK)):
             rows = [
                 [*(getattr(x.exchange, name) for name in _READ), x.exchange.decoding.changed()] for x in chunk
             ]
             if (found := read_as(path := folder / f"{digest(rows)}.json", list[Reading])) is None:
                 found = []
-                for reply in (each.exchange for each in chunk):
-                    if (key := (reply.system_prompt, reply.template_date)) not in forcers:
-                        forcers[key] = self.forcer(
-                            serve(model, context, unpacked=model is not self.reference.model), reply
-                        )
-                    found.append(
-                        forcers[key].read(replace(reply, temperature=factor * (reply.temperature or 0)))
-                    )
+                replies = [
+                    replace(x.exchange, temperature=factor * (x.exchange.temperature or 0)) for x in chunk
+                ]
+                for key, (first, *rest) in groupby(replies, lambda x: (x.system_prompt, x.template_date)):
+                    if key not in forcers:
+                        served = serve(model, context, unpacked=model is not self.reference.model)
+                        forcers[key] = self.forcer(served, first)
+                    found += forcers[key].read([first, *rest])
                 write_atomically(path, json.dumps(found, default=vars))
             yield from zip(chunk, found, strict=True)
 

@@ -215,7 +215,7 @@ def _fitted(readings: Readings, group: Group | None) -> Iterator[Finding]:
     texts = [(forcer.model.codec.prompt(reply.prompt), x.tokens[:_FITTED_TOKENS]) for reply, x in some]
     found = fit(likelihood := Likelihood(forcer.model.engine, texts), stated)
     if found and not other_weights_fit_better(likelihood, found.set_up, stated):
-        again = [forcer.read(replace(reply, **vars(found.set_up))) for reply, _ in some]
+        again = forcer.read([replace(reply, **vars(found.set_up)) for reply, _ in some])
         if above_zero(np.array([sum(each.counted) - each.band for each in again])) > LEVEL * alpha:
             text = (
                 "The responses pass as the reference's own weights with "

@@ -22,7 +22,6 @@ class Call:
     def of(cls, command: str, function: Callable[..., object], arguments: Mapping[str, Any]) -> "Call":
         defaults = {name: each.default for name, each in inspect.signature(function).parameters.items()}
         given = {name: arguments[name] for name in defaults if name not in _LOCAL}
-        given |= {name: () for name in given if defaults[name] == () and given[name] in ([], {})}
         return cls(command, {name: x for name, x in given.items() if not _is_default(x, defaults[name])})
 
     def spelt(self, name: str) -> str | None:
@@ -61,4 +60,6 @@ class Call:
 
 
 def _is_default(value: object, default: object) -> bool:
+    if isinstance(value, list | dict) and default == ():
+        return not value
     return value is None or (isinstance(value, str | float | int | tuple | list) and value == default)

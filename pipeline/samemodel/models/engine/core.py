@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import nullcontext
 from typing import TypeVar
 
@@ -165,12 +165,33 @@ class Engine:
         return [token for (token,) in self._map(likeliest, prompts, [1] * len(prompts), 0, cost, packed)]
 
     @torch.inference_mode()
-    def logits(self, prompt: Tokens, tokens: Tokens) -> torch.Tensor:
-        """The logits from which each token of a continuation was drawn."""
-        if not self._checked:
-            self._tree_serves([prompt], 0)  # The self-check chooses the layers.
-        with self.patch.layers():
-            return plain.last_logits(self.model, [[*prompt, *tokens[:-1]]], len(tokens))[0].float().cpu()
+    def logits(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> Iterator[torch.Tensor]:
+        """For each prompt and its continuation in turn, the logits from which the tokens were drawn.
+
+        Neighbours share a pass where they fit, so a system prompt or earlier turns are read once.
+        """
+        if pairs and not self._checked:
+            self._tree_serves([pairs[0][0]], 0)  # The self-check chooses the layers.
+        done = 0
+        while done < len(pairs):
+            prompts, texts = zip(*pairs[done : done + self._together(pairs[done:])], strict=True)
+            if len(texts) > 1 and self._tree_serves(prompts, max(map(len, texts))):
+                with self.patch():
+                    found = tree.logits(self.model, prompts, texts)
+            else:
+                with self.patch.layers():
+                    found = [plain.last_logits(self.model, [[*prompts[0], *texts[0][:-1]]], len(texts[0]))[0]]
+            done += len(found)
+            yield from (each.float().cpu() for each in found)
+
+    def _together(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> int:
+        """How many of the leading pairs fit one pass: at least one. Their logits are held twice."""
+        length = steps = 0
+        for count, (prompt, text) in enumerate(pairs, start=1):
+            length, steps = max(length, len(prompt)), max(steps, len(text))
+            if self._int8 or self._memory.teacher_forced(count, count, length, 2 * steps) > self._budget:
+                return max(count - 1, 1)
+        return len(pairs)
 
     def _within_batch(self, share: float) -> None:
         self.progress(self._batch[0] + share * (self._batch[1] - self._batch[0]))

@@ -171,3 +171,15 @@ def score(
         text, step = np.nonzero(np.arange(1, lengths.max()) < lengths[:, None])
         whole[text, step + 1] = read(logits, nodes[text, step], table[text, step + 1], temperature)
     return [whole[row, :length] for row, length in enumerate(lengths)]
+
+
+def logits(model: PreTrainedModel, prompts: Sequence[Tokens], texts: Sequence[Tokens]) -> list[Tensor]:
+    """Those from which each token of a text was drawn, for one text after each prompt."""
+    tree = Tree(model, prompts, depth=(depth := max(map(len, texts)) - 1))
+    if not depth:
+        return list(tree.logits[:, None])
+    later, nodes = tree.teacher_forced(np.arange(len(texts)), [text[:-1] for text in texts])
+    return [
+        torch.cat([tree.logits[row, None], later[nodes[row, : len(text) - 1]]])
+        for row, text in enumerate(texts)
+    ]

@@ -12,10 +12,12 @@ from samemodel.workflow.specs.trials import ScoreTokens
 
 def run(spec: ScoreTokens, out: Path, context: Context) -> None:
     table = read_responses(context.open(spec.responses), ["prompt", "sample", "raw"])
-    forcer, rows = Forcer(serve(spec.reference.model, context)), []
-    for prompt, sample, raw in (wanted := table[table["sample"] < spec.count]).to_numpy():
-        found = forcer.read(Exchange(prompt, raw, temperature=spec.reference.temperature))
+    wanted, rows = table[table["sample"] < spec.count].to_numpy(), []
+    replies = [
+        Exchange(prompt, raw, sample=i, temperature=spec.reference.temperature) for prompt, i, raw in wanted
+    ]
+    for reply, found in zip(replies, Forcer(serve(spec.reference.model, context)).read(replies), strict=True):
         sums = {"excess": sum(found.counted), "band": found.band, "counted": len(found.counted)}
-        rows.append({"prompt": prompt, "sample": sample} | sums)
+        rows.append({"prompt": reply.prompt, "sample": reply.sample} | sums)
         context.progress(len(rows) / len(wanted))
     write_responses(out, rows)
