@@ -1,4 +1,4 @@
-"""How often does a fitted set-up excuse a substitute, served plainly or behind a quirk?
+"""How often does a fitted set-up excuse a substitute, served plainly or behind a quirk? And an honest server?
 
     python benchmarks/excuses.py TABLE.csv
 
@@ -8,6 +8,7 @@ Each audit is of a file, which can be asked nothing further, and adds its row. A
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -39,8 +40,11 @@ QUIRKS = {
 
 def files(name: str, served: Exchange, count: int) -> Iterator[list[Row]]:
     """Each states the plain settings, and counts the prompt's tokens as a server would."""
-    runner = Runner.of(configure(STATED, (), reference=REFERENCE, suspect=name, n=None), quiet)
-    spec = replace(Reference.open(runner, STATED).suspects[0].model, system_prompt=served.system_prompt)
+    runner = Runner.of(
+        configure(STATED, (), reference=REFERENCE, suspect=[*{name} - {REFERENCE}], n=None), quiet
+    )
+    opened = Reference.open(runner, STATED)
+    spec = replace([opened, *opened.suspects][-1].model, system_prompt=served.system_prompt)
     runner.make(spec.inputs(), "")
     model = serve(spec, runner.context)
     asked = [replace(served, prompt=x, seed=seed) for seed, x in enumerate(PROMPTS)]
@@ -57,7 +61,7 @@ def files(name: str, served: Exchange, count: int) -> Iterator[list[Row]]:
 def main(table: str) -> None:
     rows = pd.read_csv(table).to_dict("records") if Path(table).exists() else []
     plain = [(name, "none", AUDITS) for name in (OTHER, "nf4", "int8")]
-    for name, quirk, count in *plain, *((OTHER, quirk, 1) for quirk in QUIRKS):
+    for name, quirk, count in *plain, *product((OTHER, REFERENCE), QUIRKS, [1]):
         done = sum((row["served"], row["quirk"]) == (name, quirk) for row in rows)
         for file in list(files(name, QUIRKS.get(quirk, STATED), count))[done:] if done < count else ():
             found = samemodel.audit(REFERENCE, file, reference_samples=M)

@@ -3,7 +3,8 @@
     python benchmarks/false_alarms.py TABLE.csv [OVERRIDE...]
 
 It takes about an hour on one core, and resumes. The pool is cut into parts that share no response. Each gives
-a rate of its own, from audits that draw on it alone, so the spread of those rates holds the luck of the pool.
+a rate of its own, from audits of it alone, so the spread of those rates holds the luck of the responses.
+The prompts are the same in all. Each part is screened once, and no set-up is fitted to excuse a rejection.
 """
 
 import sys
@@ -15,7 +16,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 from pools import Row, pools, write
-from scipy.stats import sem, t
+from scipy.stats import binomtest, sem, t
 
 from samemodel.auditing.screen import Screened, safely_within, screen
 from samemodel.auditing.settings import configure
@@ -68,7 +69,7 @@ def outcomes(part: Screened, ratios: Ratios | None, m: int, rng: Generator) -> I
         audit, served = one_audit(part, m, rng)
         together, parts = DEFAULT.run(audit)
         yield {
-            "the default verdict": together.pvalue <= DEFAULT.alpha,
+            "the default tests": together.pvalue <= DEFAULT.alpha,
             **{f"its {name}, at {each.share_of_alpha:g} alpha": each.rejects for name, each in parts.items()},
             "--test rut": RUT.run(audit)[0].pvalue <= RUT.alpha,
         }
@@ -76,7 +77,7 @@ def outcomes(part: Screened, ratios: Ratios | None, m: int, rng: Generator) -> I
             own = replace(ratios, target=ratios.target[np.arange(len(served)), served, None])
             together, parts = SUSPECTING.with_ratios(own).run(audit)
             yield {
-                "the verdict with a suspect": together.pvalue <= SUSPECTING.alpha,
+                "the tests with a suspect": together.pvalue <= SUSPECTING.alpha,
                 f"its lr, at {parts['lr'].share_of_alpha:g} alpha": parts["lr"].rejects,
             }
 
@@ -88,22 +89,23 @@ def measures(spec: Trials, context: Context, limit: int | None) -> Iterator[Row]
     sides = [
         pd.concat(read_responses(context.open(x)) for x in side) for side in (spec.targets, spec.references)
     ]
-    ratios = read_ratios(spec.suspect_scores, context, cut=limit and safely_within(limit))
+    ratios = read_ratios(spec.suspect_scores, context, cut=(cut := limit and safely_within(limit)))
     for index in range(PARTS):
         targets, references = (side[side["sample"] % PARTS == index] for side in sides)
         targets = targets.assign(error="", completion_tokens=0)
         part = screen(targets, references, limit or whole, DEFAULT.scores, overran=bool(limit))
+        assert part.compared_tokens == cut
         nulls = tuple(each[:, index::PARTS] for each in ratios.nulls)
         own = Ratios(nulls, ratios.target[:, index::PARTS], ratios.own)
         rates.append(pd.DataFrame(outcomes(part, own, spec.m, rng), dtype=float).agg(["mean", "count"]))
     for name, values in pd.concat(rates).items():
-        half, mean = t.isf(0.025, PARTS - 1) * sem(values["mean"]), values["mean"].mean()
-        row = {"tokens": part.compared_tokens or whole, "measure": name, "value": mean}
-        yield row | {
-            "ci_low": max(mean - half, 0),
-            "ci_high": mean + half,
-            "trials": int(values["count"].sum()),
-        }
+        mean, trials = values["mean"].mean(), int(values["count"].sum())
+        half = t.isf(0.025, PARTS - 1) * sem(values["mean"])
+        ends = [max(mean - half, 0), min(mean + half, 1)]
+        if trials > PARTS:  # A rate is no surer than if its audits were independent.
+            ends += binomtest(round(mean * trials), trials).proportion_ci()
+        row = {"tokens": cut or whole, "measure": name, "value": mean}
+        yield row | {"ci_low": min(ends), "ci_high": max(ends), "trials": trials}
 
 
 def main(table: str, *overrides: str) -> None:

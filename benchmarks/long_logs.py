@@ -69,7 +69,7 @@ def audited(source: str, rows: int) -> Row:
     command += [f"--reference={reference}", f"--responses={log}"]
     with (folder / "verdict.json").open("w") as file:
         _, _, usage = wait4(subprocess.Popen(command, cwd=folder, stdout=file).pid, 0)
-    found = json.loads((folder / "verdict.json").read_bytes())
+    found = json.loads((folder / "verdict.json").read_bytes() or sys.exit(f"The audit of {log} failed."))
     row = {"source": source, "rows": rows, "verdict": found["verdict"], "p_value": found["p_value"]}
     cost = {"cpu_seconds": round(usage.ru_utime + usage.ru_stime), "peak_gib": usage.ru_maxrss / 2**20}
     return row | found["details"]["effects"]["tokens"] | cost

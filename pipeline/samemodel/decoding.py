@@ -27,6 +27,8 @@ CONSTRAINTS: dict[str, tuple[object, ...]] = {
 }
 _WIDE_TOP_K = 1000  # for a server that takes neither 0 nor -1
 
+_END_OF_TURN = re.compile(r"<[|｜]\S+[|｜]>|</s>|<eos>|<end_of_turn>")  # and not a tag such as </answer>
+
 
 @dataclass(frozen=True)
 class Decoding:
@@ -78,7 +80,7 @@ def _is_off(name: str, value: Any) -> bool:
         return True
     if name == "stop":  # An end-of-turn token stops the reference too.
         ends = value if isinstance(value, list) else [value]
-        if all(re.fullmatch(r"<\S+>", str(each)) for each in ends):
+        if all(_END_OF_TURN.fullmatch(str(each)) for each in ends):
             return True
     spelt = re.sub(r"[.,]0*$", "", str(value).strip().lower())  # as in a spreadsheet
     off = ["", "0", "false", "null", "nan", *map(str, CONSTRAINTS[name])]

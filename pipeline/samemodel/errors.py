@@ -3,6 +3,8 @@
 import errno
 import os
 
+FINISHED_WORK = "Finished work is kept; the same command goes on from it."
+
 
 class UserError(Exception):
     """A problem that the user can mend. Its message names the cause and the next step."""
@@ -10,6 +12,11 @@ class UserError(Exception):
 
 class Unavailable(UserError):
     """A model or data set is gated, gone or broken. A run can go on without it."""
+
+
+def first_line(error: BaseException) -> str:
+    """A library's message often goes on for a page."""
+    return str(error).strip().partition("\n")[0]
 
 
 def is_disk_full(error: Exception) -> bool:

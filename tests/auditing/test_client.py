@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from live_endpoint import Answer, free_port
+from samemodel.exchange import Exchange
+from samemodel.inputs.completions import joined_stream, read_completion
 from samemodel.models.endpoint.optional import OPTIONAL, after_refusal
 from tiny_project import BIN
 
@@ -178,6 +180,13 @@ def test_a_reply_that_is_streamed_unasked_is_joined(collect, proxy):
     proxy.fault = streaming
     assert collect("-n=3")["n"] == 3
     assert all(response == f"Re: {prompt}" for prompt, response in collected())
+
+
+def test_a_streamed_tool_call_is_missing_and_no_piece_is_taken_for_the_whole():
+    deltas = [{"tool_calls": [{"function": {"arguments": part}}]} for part in ('{"a"', ": 1}")]
+    events = [{"choices": [{"delta": each, "finish_reason": "stop"}]} for each in deltas]
+    reply = read_completion(Exchange(""), joined_stream("".join(f"data: {json.dumps(x)}\n" for x in events)))
+    assert (reply.error, reply.tool_calls) == ("tool_call", None)
 
 
 def test_the_timeout_bounds_a_reply_that_drips(collect, proxy):

@@ -1,6 +1,7 @@
 """--test tokens."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,32 @@ def test_another_temperature_is_named_and_accuses_no_one(tokens, true):
     verdict = tokens([row | {"temperature": 0.7} for row in logged(range(80), temperature=true)])
     assert verdict.verdict is None
     assert "own weights with temperature" in repr(verdict)
+
+
+def test_a_set_up_is_fitted_where_the_rejection_lies(tokens):
+    honest = [row | {"timestamp": "2026-01-01"} for row in logged(range(130))]
+    hot = [row | {"timestamp": "2026-01-02"} for row in logged(range(130, 200), temperature=1.5)]
+    for stated, part in (0.7, "tokens"), (0, "greedy"):
+        verdict = tokens([*honest, *(row | {"temperature": stated} for row in hot)])
+        assert (verdict.tests[part].rejects, verdict.verdict) == (True, None)
+
+
+@pytest.mark.parametrize(("model", "verdict"), [(0, None), (1, "different")])
+def test_a_count_of_prompt_tokens_excuses_a_system_prompt_and_no_other_model(tokens, model, verdict):
+    served = model_of(model)
+    served = replace(
+        served, codec=replace(served.codec, system_prompt="Be brief, and answer in plain words.")
+    )
+    replies = served.sample(
+        [Exchange(f"Question {i}?", temperature=0.7, max_tokens=24, seed=i) for i in range(80)]
+    )
+    rows = [
+        {"prompt": x.prompt, "response": x.response, "temperature": 0.7}
+        | {"prompt_tokens": len(served.codec.prompt(x.prompt))}
+        for x in replies
+    ]
+    found = tokens(rows)
+    assert (found.rejects, found.verdict, found.findings[0].name) == (True, verdict, "template")
 
 
 def test_the_difference_is_placed_and_its_tokens_are_marked_as_text(tokens):

@@ -181,6 +181,19 @@ def test_running_out_of_memory_halves_the_batch_and_loses_nothing(monkeypatch):
     assert tried[:3] == pytest.approx([64, 32, 16], abs=1)
 
 
+def test_logits_that_run_out_of_memory_take_smaller_batches(monkeypatch):
+    engine, pairs, whole = Engine(tiny_model()), [(prompt, [7, 8]) for prompt in PROMPTS], tree.logits
+    expected = list(engine.logits(pairs))
+
+    def limited(model, prompts, texts):
+        if len(prompts) > 2:
+            raise torch.OutOfMemoryError
+        return whole(model, prompts, texts)
+
+    monkeypatch.setattr(tree, "logits", limited)
+    torch.testing.assert_close(list(engine.logits(pairs)), expected, atol=2e-3, rtol=1e-3)
+
+
 def test_running_out_of_memory_on_one_row_is_raised(monkeypatch):
     limit_memory(monkeypatch, 0)
     with pytest.raises(torch.OutOfMemoryError):

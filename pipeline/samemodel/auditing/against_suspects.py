@@ -21,9 +21,8 @@ class Comparison:
     """A value for each response that allows it."""
 
     ratios: list[float] = field(default_factory=list)  # L
-    nearer: list[float] = field(
-        default_factory=list
-    )  # squared error from the reference's logits, less the suspect's
+    # The squared error from the reference's logits, less that from the suspect's.
+    nearer: list[float] = field(default_factory=list)
     errors: list[float] = field(default_factory=list)  # mean squared, from the suspect's
 
 

@@ -90,10 +90,8 @@ def audit(
     flags.check()
     asked = Exchange("", temperature=temperature, max_tokens=max_tokens, api=api)
     asked = replace(asked, system_prompt=system_prompt, template_date=template_date)
-    limits, columns = (
-        (concurrency, timeout, retries, max_requests),
-        {"column": column, "response_column": response_column},
-    )
+    limits = concurrency, timeout, retries, max_requests
+    columns = {"column": column, "response_column": response_column}
     with Series.open(series, locate(str(cache_dir))) if series else nullcontext() as watch:
         trusted: Access | ResponsesFile | None = None
         if reference_url and reference_model:

@@ -133,10 +133,8 @@ def collect(
     **keys: Any,
 ) -> list[Exchange]:
     """Only query, which needs no weights, and save a file that `audit` reads."""
-    runner, api = (
-        Runner.of(configure(source.asked, config_dir, reference_samples=reference_samples, **keys), progress),
-        source.asked.api or "chat",
-    )
+    config = configure(source.asked, config_dir, reference_samples=reference_samples, **keys)
+    runner, api = Runner.of(config, progress), source.asked.api or "chat"
     if file.suffix != ".jsonl" or (
         file.exists() and not _is_copy(file, runner.cache, source.access.collection)
     ):

@@ -26,16 +26,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
 }
 _COST = 3  # of each setting that is changed, in nats; the fit as a whole must gain as much again
 _MARGIN = 2.5  # nats by which other weights must be likelier, to rule a set-up out
-_NOISES = (
-    0.125,
-    0.25,
-    0.4,
-    0.6,
-    1,
-    1.5,
-    2.5,
-    4,
-)  # the standard deviations that other weights may add to the logits
+_NOISES = (0.125, 0.25, 0.4, 0.6, 1, 1.5, 2.5, 4)  # standard deviations that other weights may add to logits
 _STRAY = 0.01  # the share of tokens left to rounding at a cut, and to texts that encode otherwise than drawn
 _STEP, _GAPS = 0.1, 400  # the grid on which noise is integrated, in logits below the largest
 _SINGLE, _BINS = 128, 48  # the likeliest tokens stand alone, and the rest in bins
@@ -55,6 +46,12 @@ class SetUp:
 class Fit:
     set_up: SetUp
     gain: float  # in log-likelihood, over the stated settings
+
+
+def set_up_behind(engine: Engine, texts: Sequence[History], stated: SetUp) -> Fit | None:
+    """The fit, unless there is none or other weights fit better."""
+    found = fit(likelihood := Likelihood(engine, texts), stated)
+    return None if not found or other_weights_fit_better(likelihood, found.set_up, stated) else found
 
 
 def fit(likelihood: "Likelihood", stated: SetUp) -> Fit | None:

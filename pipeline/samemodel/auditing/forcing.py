@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from samemodel.auditing.reasoning import has_tags, opens_thoughts
+from samemodel.auditing.reference import TOO_LONG
 from samemodel.auditing.respelling import respelt
 from samemodel.auditing.spelling import Speller, Spelt
 from samemodel.exchange import ERRORS, Exchange
@@ -73,7 +74,7 @@ class Forcer:
         """The prompt's tokens and the response's, or why it is set aside."""
         try:
             prompt = self.model.codec.prompt(reply.prompt)
-            return prompt, self._fitting(prompt, self.speller.spell(reply))
+            return prompt, self._truncated(prompt, self.speller.spell(reply))
         except Irreproducible as reason:
             return str(reason)
 
@@ -100,10 +101,12 @@ class Forcer:
     def _logits(self, prompt: list[int], tokens: list[int]) -> Tensor:
         return next(self.model.engine.logits([(prompt, tokens)]))
 
-    def _fitting(self, prompt: list[int], spelt: Spelt) -> Spelt:
+    def _truncated(self, prompt: list[int], spelt: Spelt) -> Spelt:
         """Up to its end, the limit or the end of the context."""
         context = self.model.context
         room = self.limit if context is None else min(self.limit, context - len(prompt) - _SPARE)
+        if room < 1:
+            raise Irreproducible(TOO_LONG)
         ends = [place for place, token in enumerate(spelt.tokens) if token in self._stop]
         if not (tokens := spelt.tokens[: min([room, *ends])]):
             raise Irreproducible(ERRORS["blank"])
@@ -122,7 +125,7 @@ class Forcer:
         found = [(spelt, logits)]
         for start in (each + text.strip() for each in _STRIPPED if not text[0].isspace()):
             if first[(tokens := codec.response(start))[0]] > 20 * first[spelt.tokens[0]]:
-                other = self._fitting(prompt, Spelt(tokens))
+                other = self._truncated(prompt, Spelt(tokens))
                 found.append((other, self._logits(prompt, other.tokens)))
         if len(found) == 1:
             return spelt, logits
@@ -136,10 +139,8 @@ class Forcer:
         Text shows no end of turn, may have lost its outer whitespace, and spells a tool call in the server's
         way. So such tokens do not count, and each other is judged given that it is not one of them.
         """
-        places, tokens = (
-            range(start, min(start + _PLACES, len(logits))),
-            spelt.tokens[start : start + _PLACES],
-        )
+        places = range(start, min(start + _PLACES, len(logits)))
+        tokens = spelt.tokens[start : start + _PLACES]
         asked, decoding = reply.temperature or 0, reply.decoding
         temperature, rows = max(asked, 1e-3), range(len(places))
         logits = logits[start : start + _PLACES]

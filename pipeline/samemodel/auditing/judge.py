@@ -36,10 +36,8 @@ def stop_early(
     source: Saved | Live, reference: Reference | Trusted, queries: Sequence[Exchange], tests: Tests
 ) -> Verdict:
     """A few queries at a time, in the order drawn, since the first replies to come are the short ones."""
-    progress, title = (
-        reference.runner.progress,
-        f"Testing up to {len(queries)} queries, until the evidence is in",
-    )
+    progress = reference.runner.progress
+    title = f"Testing up to {len(queries)} queries, until the evidence is in"
     silent = replace(reference, runner=replace(reference.runner, progress=quiet))
     measured, done, least = measure(source, silent, queries[:2]), 2, 0
     while done < len(queries):

@@ -14,6 +14,7 @@ from samemodel.inputs.logs import Entry, Skipped
 from samemodel.jobs.specs.models import Model
 from samemodel.jobs.stages.serving import serve
 from samemodel.models.local import LocalModel
+from samemodel.models.text import Codec
 from samemodel.store.files import read_as, write_atomically
 from samemodel.store.spec import digest
 
@@ -34,7 +35,7 @@ _READ = (
 
 
 @dataclass
-class Tally:
+class LeftOut:
     """What a pass leaves out."""
 
     set_aside: Counter[str] = field(default_factory=Counter)
@@ -51,8 +52,8 @@ class Readings:
     n: int | None  # of rows
     date: str | None  # for a template that prints one, if not each row's own
 
-    def entries(self, tally: Tally | None = None) -> Iterator[Entry]:
-        return islice(self._usable(tally or Tally()), self.n)
+    def entries(self, left_out: LeftOut | None = None) -> Iterator[Entry]:
+        return islice(self._usable(left_out or LeftOut()), self.n)
 
     def under(self, model: Model, factor: float = 1) -> Iterator[tuple[Entry, Reading]]:
         """`factor` scales each temperature. The model is loaded only for a chunk that the cache lacks."""
@@ -77,31 +78,23 @@ class Readings:
             yield from zip(chunk, found, strict=True)
 
     def forcer(self, model: LocalModel, reply: Exchange) -> Forcer:
-        codec = model.codec
-        codec = replace(
-            codec,
-            system_prompt=codec.system_prompt or reply.system_prompt,
-            date=reply.template_date or codec.date,
-        )
-        return Forcer(replace(model, codec=codec), min(self.limit or MAX_TOKENS, MAX_TOKENS))
+        limit = min(self.limit or MAX_TOKENS, MAX_TOKENS)
+        return Forcer(replace(model, codec=_as_asked(model.codec, reply)), limit)
 
     def prompt_tokens(self, reply: Exchange) -> int:
-        codec = self.reference.codec
-        return len(
-            replace(codec, system_prompt=codec.system_prompt or reply.system_prompt).prompt(reply.prompt)
-        )
+        return len(_as_asked(self.reference.codec, reply).prompt(reply.prompt))
 
-    def _usable(self, tally: Tally) -> Iterator[Entry]:
+    def _usable(self, left_out: LeftOut) -> Iterator[Entry]:
         for entry in self.log:
             if isinstance(entry, Skipped):
-                tally.set_aside[entry.reason] += 1
-                tally.bad_rows += [entry.error] * bool(entry.error and len(tally.bad_rows) < _NAMED)
+                left_out.set_aside[entry.reason] += 1
+                left_out.bad_rows += [entry.error] * bool(entry.error and len(left_out.bad_rows) < _NAMED)
                 continue
             reply = entry.exchange
             if reply.error and not (reply.tool_calls and reply.error in ("tool_call", "blank")):
-                tally.missing[reply.error if reply.error in ERRORS else "failed"] += 1
+                left_out.missing[reply.error if reply.error in ERRORS else "failed"] += 1
             elif reason := self._obstacle(reply):
-                tally.set_aside[reason] += 1
+                left_out.set_aside[reason] += 1
             else:
                 temperature = self.temperature if reply.temperature is None else reply.temperature
                 yield replace(
@@ -127,3 +120,8 @@ class Readings:
         if day := self.date or entry.exchange.template_date or entry.labels.get("day"):
             return self.reference.on(day).codec.date
         raise UserError("The chat template prints the date. Give that of the queries with --template-date.")
+
+
+def _as_asked(codec: Codec, reply: Exchange) -> Codec:
+    system_prompt = codec.system_prompt or reply.system_prompt
+    return replace(codec, system_prompt=system_prompt, date=reply.template_date or codec.date)

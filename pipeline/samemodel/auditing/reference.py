@@ -15,7 +15,7 @@ from samemodel.auditing.reasoning import Reasoning
 from samemodel.auditing.score import scored_replies
 from samemodel.auditing.screen import Screened, screen
 from samemodel.auditing.verdict import Finding, Settings
-from samemodel.errors import UserError
+from samemodel.errors import UserError, first_line
 from samemodel.exchange import Exchange
 from samemodel.inputs.sampling import MAX_CHARACTERS
 from samemodel.jobs.plan.references import plan_references
@@ -256,5 +256,5 @@ def in_own_precision(runner: Runner) -> Runner:
 
 
 def _unusable(name: str, error: Exception) -> UserError:
-    cause = str(error).strip().partition("\n")[0][:300]
+    cause = first_line(error)[:300]
     return UserError(f"The {name} does not load ({type(error).__name__}: {cause}). Nothing was sent.")

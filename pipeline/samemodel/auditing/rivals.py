@@ -12,7 +12,7 @@ from itertools import cycle, islice
 from typing import Any
 
 from samemodel.auditing.explain import prompt_gap
-from samemodel.auditing.fit import TEMPERATURES, Likelihood, SetUp, fit, other_weights_fit_better
+from samemodel.auditing.fit import TEMPERATURES, SetUp, set_up_behind
 from samemodel.auditing.reference import Reference
 from samemodel.auditing.screen import Screened, screen
 from samemodel.auditing.verdict import Finding
@@ -20,6 +20,7 @@ from samemodel.exchange import Exchange
 from samemodel.jobs.specs.responses import Generate
 from samemodel.models.engine.sampler import History
 from samemodel.models.local import LocalModel
+from samemodel.models.text import Codec
 from samemodel.report.content import listed
 from samemodel.stats import pit, scores
 from samemodel.stats.hypothesis import Bonferroni, FunctionTest, Test
@@ -28,20 +29,21 @@ from samemodel.store.spec import digest
 _SAMPLES = 6  # of a rival, for each prompt
 _PROMPTS, _TOKENS = 400, 32  # at most, for a rival's test; of each response, for the fit
 LEVEL = 0.2  # times alpha. A rival is only near the true set-up, so it is given the benefit of the doubt.
+FITTING = "The test rejects. Fitting a temperature, cuts and penalties"
 _HOTTER = 1.5  # times the temperature: a bound on the luck of one seed
 _STAND_IN = "You are a support agent for a travel company. Keep a warm, casual tone, and stay brief."
 _OF_THE_TEXT = ("greedy", "narrow_sampling")  # Other weights cannot give these signs, so they need no rival.
 
 # Another model can match a higher temperature on the whole. But it differs most in how it opens, before the
 # text so far leads both models on, and a temperature is the same at every token.
-_OPENING, _MOST_NATS = 2, 12  # tokens; for each
+_OPENING, _CLIP = 2, 12  # tokens; nats, for each
 _AS_FITTED = Bonferroni.of(
     {"pit": (pit.pit, 0.5), "opening": (FunctionTest("opening", function=pit.sum_pvalue), 0.5)}
 )
 
 
 def _opening(response: scores.ScoredTokens) -> float:
-    return float((-response.log_probs[:_OPENING]).clip(max=_MOST_NATS).sum())
+    return float((-response.log_probs[:_OPENING]).clip(max=_CLIP).sum())
 
 
 @dataclass(frozen=True)
@@ -54,26 +56,25 @@ class Rivals:
     def explain(self, signs: Sequence[Finding]) -> list[Finding]:
         """The signs, each with whether it explains the rejection, and the fitted set-up if that does."""
         found = [replace(sign, explains=sign.explains and sign.name in _OF_THE_TEXT) for sign in signs]
-        if fitted := self._fitted():
+        # A system prompt, too, shows most in the opening.
+        if fitted := self._fitted(pit.pit if "template" in [sign.name for sign in signs] else _AS_FITTED):
             changes, finding = fitted
             borne_out = {"temperature_ignored"} if "temperature" in changes else set()
             return [*(replace(x, explains=x.explains or x.name in borne_out) for x in found), finding]
         rivals = {"template": self._prompted, "stop_token": self._unstopped, "fixed_seed": self._hotter}
         for index, sign in enumerate(found):
             if sign.name in rivals and not any(each.explains for each in found):
-                verdict = "That can" if (explains := rivals[sign.name]()) else "That alone cannot"
-                found[index] = Finding(sign.name, f"{sign.text} {verdict} explain the rejection.", explains)
+                found[index] = tested(sign, explains=rivals[sign.name]())
         return found
 
-    def _fitted(self) -> tuple[dict[str, Any], Finding] | None:
+    def _fitted(self, test: Test) -> tuple[dict[str, Any], Finding] | None:
         """The settings that differ. They are tested on the same responses, which favours the provider."""
         asked = self.exchanges[:_PROMPTS]
         stated = Counter(map(_set_up, asked)).most_common(1)[0][0]
         if not (texts := self._texts(asked, stated)):
             return None
-        self.reference.runner.progress("The test rejects. Fitting a temperature, cuts and penalties", None)
-        found = fit(likelihood := Likelihood(self._model.engine, texts), stated)
-        if not found or other_weights_fit_better(likelihood, found.set_up, stated):
+        self.reference.runner.progress(FITTING, None)
+        if not (found := set_up_behind(self._model.engine, texts, stated)):
             return None
         changes = found.set_up.changes(stated)
         settings = {name: value for name, value in changes.items() if name != "temperature"}
@@ -82,7 +83,7 @@ class Rivals:
             temperature = changes.get("temperature", query.temperature)
             return replace(query, temperature=temperature, decoding=replace(query.decoding, **settings))
 
-        if not self._passes(asked, changed, _AS_FITTED):
+        if not self._passes(asked, changed, test):
             return None
         text = (
             f"The responses pass as the reference's own weights with {worded(changes)}, "
@@ -100,11 +101,7 @@ class Rivals:
         ]
 
     def _prompted(self) -> bool:
-        """The server's text is unknown, so a system prompt of its length stands in, and only as a bound."""
-        codec = self._model.codec
-        tokens, gap = codec.response(f" {_STAND_IN}"), abs(prompt_gap(self.screened.responses) or 0)
-        stand_in = codec.decode(list(islice(cycle(tokens), min(max(gap, len(tokens)), 256)))).strip()
-        codec = replace(codec, system_prompt="\n\n".join(filter(None, [stand_in, codec.system_prompt])))
+        codec = with_stand_in(self._model.codec, prompt_gap(self.screened.responses))
         fitting = [
             each for each in self.exchanges if not replace(self.reference, codec=codec).obstacle(each.prompt)
         ]
@@ -162,6 +159,18 @@ class Rivals:
     @cached_property
     def _model(self) -> LocalModel:
         return self.reference.load()
+
+
+def with_stand_in(codec: Codec, gap: int | None) -> Codec:
+    """The server's text is unknown, so a system prompt of its length stands in, and only as a bound."""
+    tokens = codec.response(f" {_STAND_IN}")
+    stand_in = codec.decode(list(islice(cycle(tokens), min(max(abs(gap or 0), len(tokens)), 256)))).strip()
+    return replace(codec, system_prompt="\n\n".join(filter(None, [stand_in, codec.system_prompt])))
+
+
+def tested(sign: Finding, *, explains: bool) -> Finding:
+    can = "That can" if explains else "That alone cannot"
+    return Finding(sign.name, f"{sign.text} {can} explain the rejection.", explains)
 
 
 def _set_up(exchange: Exchange) -> SetUp:

@@ -115,10 +115,8 @@ class Series:
         dates = [day.date for day in days]
         is_new = [each not in dates[:place] for place, each in enumerate(dates)]
         evidence = log_watch(summed := np.array([day.log_bets for day in days]), is_new)
-        pvalue, raised = (
-            float(np.exp(-evidence.max(initial=0))),
-            np.flatnonzero(evidence >= -np.log(tests.alpha)),
-        )
+        pvalue = float(np.exp(-evidence.max(initial=0)))
+        raised = np.flatnonzero(evidence >= -np.log(tests.alpha))
         change = likeliest_change(summed[: raised[0] + 1]) if len(raised) else None
         if change is None:
             self.state.findings = []
@@ -166,9 +164,8 @@ class Series:
             latest = list(replies.values())[-_SINCE_THE_CHANGE:]
             measured = dated(source, reference, latest).measure(latest)
         reference = dated(source, reference, measured.exchanges)
-        return diagnosed(source, reference, measured, reference.screen(measured, tests.scores, {}), tests, 0)[
-            1
-        ]
+        screened = reference.screen(measured, tests.scores, {})
+        return diagnosed(source, reference, measured, screened, tests, 0)[1]
 
 
 def key_of(exchanges: Sequence[Exchange]) -> str:

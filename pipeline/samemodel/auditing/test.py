@@ -36,8 +36,8 @@ class Tests:
         """With suspects, the default keeps half of alpha for a substitute that nobody suspected."""
         if name == "mmd":
             raise UserError(
-                "mmd compares several responses to each prompt, and an audit "
-                "has one. It is for --reference-url."
+                "mmd compares several responses to each prompt, and an audit has one. "
+                "It is for --reference-url."
             )
         if name == "lr" and not config.lr.suspects:
             raise UserError("--test lr needs a --suspect.")

@@ -2,8 +2,9 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,13 +12,13 @@ import pandas as pd
 
 from samemodel.auditing import against_suspects, explain
 from samemodel.auditing.endpoint import Live
-from samemodel.auditing.fit import TEMPERATURES, Likelihood, SetUp, fit, other_weights_fit_better
 from samemodel.auditing.forcing import GREEDY, MAX_TOKENS, Reading
-from samemodel.auditing.readings import Readings, Tally
+from samemodel.auditing.readings import LeftOut, Readings
 from samemodel.auditing.reference import Reference
-from samemodel.auditing.rivals import LEVEL, worded
+from samemodel.auditing.rivals import FITTING, tested
 from samemodel.auditing.settings import require_enough
 from samemodel.auditing.spelling import Speller
+from samemodel.auditing.token_rivals import TokenRivals
 from samemodel.auditing.tool_calls import are_valid
 from samemodel.auditing.verdict import Answerer, Details, Effect, Finding, Group, Marked, Part, Usage, Verdict
 from samemodel.conversation import Conversation
@@ -28,7 +29,7 @@ from samemodel.stats.tokens import above_zero, mean_a_token, share_ruled_out
 
 MAX_GROUPS = 1000
 _SMALLEST_GROUP, _SHOWN = 10, 5  # responses
-_FITTED, _FITTED_TOKENS = 128, 32  # responses, and tokens of each, on which a set-up is fitted
+_KINDS = {"tokens", "greedy"}  # of row, each with its own test
 _NARROW, _NARROW_LEVEL = 0.02, 0.001  # nats a token under the band; the p-value that shows it
 _UNANSWERED = ("failed", "rejected")  # A response that is missing in any other way may depend on its text.
 
@@ -54,21 +55,21 @@ def judge(source: Log | Live, reference: Reference, flags: Exchange, n: int | No
         log, asked = source, []
     is_recorded = any(isinstance(each, Entry) and each.exchange.temperature is not None for each in log)
     usual = flags.temperature if flags.temperature is not None or is_recorded else config.temperature
-    readings, tally = Readings(log, reference, usual, flags.max_tokens, n, flags.template_date), Tally()
+    readings, left_out = Readings(log, reference, usual, flags.max_tokens, n, flags.template_date), LeftOut()
     replies, labels = [], set[tuple[str, str]]()
-    for entry in readings.entries(tally):
+    for entry in readings.entries(left_out):
         replies.append(_account(entry.exchange))
         labels.update(entry.labels.items())
     if len(labels) > MAX_GROUPS:
         raise UserError(f"The rows fall in over {MAX_GROUPS:,} groups. Give --by a column with fewer values.")
-    _require(len(replies), source.name, tally)
+    _require(len(replies), source.name, left_out)
     reference.check_loads()
 
-    scored = _Scored.of(readings, len(replies), tally)
-    _require(len(rows := scored.rows), source.name, tally)
+    scored = _Scored.of(readings, len(replies), left_out)
+    _require(len(rows := scored.rows), source.name, left_out)
     compared = against_suspects.compare(readings, len(replies))
     withheld = (
-        len(replies) - len(rows) + sum(x for name, x in tally.missing.items() if name not in _UNANSWERED)
+        len(replies) - len(rows) + sum(x for name, x in left_out.missing.items() if name not in _UNANSWERED)
     )
     pvalues = {
         str(kind): _pvalue(own, withheld / len(rows)) for kind, own in rows.groupby("kind", sort=False)
@@ -87,16 +88,12 @@ def judge(source: Log | Live, reference: Reference, flags: Exchange, n: int | No
     sampled = rows[rows["kind"] == "tokens"]
     narrow = above_zero((-sampled["excess"] - sampled["band"] - _NARROW * sampled["tokens"]).to_numpy())
     if pvalue <= config.alpha or narrow <= _NARROW_LEVEL:
-        only_group = groups[0] if [name for name in parts if parts[name].rejects] == ["groups"] else None
-        findings += _fitted(readings, only_group)
+        rejecting = {name for name, part in parts.items() if part.rejects}
+        findings = _explained(readings, findings, explain.prompt_gap(rows), rejecting, groups)
     if pvalue > config.alpha and narrow <= min(_NARROW_LEVEL, config.alpha):
-        text = (
-            "The tokens are likelier than the reference's own, as with a lower temperature or a hidden cut."
-        )
-        pvalue, findings = (
-            narrow,
-            [*findings, Finding("narrow_sampling", f"{text} That could hide other weights.", True)],
-        )
+        text = "The tokens are likelier than the reference's own, as with a lower temperature or a hidden cut"
+        findings.append(Finding("narrow_sampling", f"{text}. That could hide other weights.", True))
+        pvalue = narrow
     errors = {"reference": rows["error"].dropna(), **{name: x.errors for name, x in compared.items()}}
     return Verdict(
         target=source.name,
@@ -105,7 +102,7 @@ def judge(source: Log | Live, reference: Reference, flags: Exchange, n: int | No
         tests=parts,
         share=None,
         ranks=(),
-        missing=dict(tally.missing),
+        missing=dict(left_out.missing),
         findings=tuple(findings),
         settings=replace(
             reference.settings(list(compared), replies),
@@ -113,8 +110,8 @@ def judge(source: Log | Live, reference: Reference, flags: Exchange, n: int | No
             max_new_tokens=flags.max_tokens or MAX_TOKENS,
             precisions=(),
         ),
-        usage=replace(Usage.of(replies), queries=len(replies) + tally.missing.total()),
-        set_aside=dict(tally.set_aside + (source.set_aside if isinstance(source, Live) else Counter())),
+        usage=replace(Usage.of(replies), queries=len(replies) + left_out.missing.total()),
+        set_aside=dict(left_out.set_aside + (source.set_aside if isinstance(source, Live) else Counter())),
         answered_by=Answerer.of(replies),
         ruled_out={name: share_ruled_out(np.array(x.ratios), config.alpha) for name, x in compared.items()},
         details=Details(
@@ -125,7 +122,7 @@ def judge(source: Log | Live, reference: Reference, flags: Exchange, n: int | No
             tool_calls=scored.calls.total(),
             invalid_tool_calls=scored.calls[False],
             logprob_errors={name: float(np.sqrt(np.mean(x))) for name, x in errors.items() if len(x)},
-            bad_rows=tally.bad_rows,
+            bad_rows=left_out.bad_rows,
         ),
         exchanges=tuple(asked),
     )
@@ -138,7 +135,7 @@ class _Scored:
     calls: Counter[bool]  # by whether they fit their schema
 
     @classmethod
-    def of(cls, readings: Readings, total: int, tally: Tally) -> "_Scored":
+    def of(cls, readings: Readings, total: int, left_out: LeftOut) -> "_Scored":
         reference, rows, calls = readings.reference, [], Counter[bool]()
         speller, most = Speller(reference.codec), list[tuple[float, int, Entry, Reading]]()
         reference.runner.progress(title := f"Scoring {total:,} responses", 0)
@@ -146,11 +143,11 @@ class _Scored:
             reference.runner.progress(title, done / total)
             calls.update(are_valid(reply := entry.exchange))
             if not (counted := reading.counted):
-                tally.set_aside[reading.set_aside or "with no token that counts"] += 1
+                left_out.set_aside[reading.set_aside or "with no token that counts"] += 1
                 continue
             error = against_suspects.errors(reply, reading, speller)
             rows.append(
-                {"kind": "greedy" if (reply.temperature or 0) < GREEDY else "tokens", "excess": sum(counted)}
+                {"kind": _kind(reply), "excess": sum(counted)}
                 | {"band": reading.band, "tokens": len(counted), "has_ids": reading.are_sampled}
                 | {
                     "error": np.square(error).mean() if len(error) else np.nan,
@@ -195,33 +192,28 @@ def _groups(rows: pd.DataFrame, withheld: float) -> list[Group]:
     return [replace(each, p_value=min(1, each.p_value * len(found))) for each in found]
 
 
-def _fitted(readings: Readings, group: Group | None) -> Iterator[Finding]:
-    """A set-up explains a rejection if the responses pass when they are read under it."""
+def _explained(
+    readings: Readings, signs: list[Finding], gap: int | None, rejecting: set[str], groups: list[Group]
+) -> list[Finding]:
+    """Rivals are tried where the rejection lies: in its clearest group, and then in all rows of its kind."""
+    kinds = rejecting & _KINDS or _KINDS
 
-    def set_up(reply: Exchange) -> SetUp:
-        return SetUp(reply.temperature or TEMPERATURES[0], reply.decoding)
+    def is_in(group: Group | None, entry: Entry) -> bool:
+        return _kind(entry.exchange) in kinds and (not group or entry.labels.get(group.column) == group.value)
 
-    reference, alpha = readings.reference, readings.reference.runner.config.alpha
-    reference.runner.progress("The test rejects. Fitting a temperature, cuts and penalties", None)
-    chosen = (
-        (entry.exchange, reading)
-        for entry, reading in readings.under(reference.model)
-        if reading.tokens and (not group or entry.labels[group.column] == group.value)
-    )
-    some = list(islice(chosen, 4 * _FITTED))
-    stated = Counter(set_up(reply) for reply, _ in some).most_common(1)[0][0]
-    some = [(reply, reading) for reply, reading in some if set_up(reply) == stated][:_FITTED]
-    forcer = readings.forcer(reference.load(), some[0][0])
-    texts = [(forcer.model.codec.prompt(reply.prompt), x.tokens[:_FITTED_TOKENS]) for reply, x in some]
-    found = fit(likelihood := Likelihood(forcer.model.engine, texts), stated)
-    if found and not other_weights_fit_better(likelihood, found.set_up, stated):
-        again = forcer.read([replace(reply, **vars(found.set_up)) for reply, _ in some])
-        if above_zero(np.array([sum(each.counted) - each.band for each in again])) > LEVEL * alpha:
-            text = (
-                "The responses pass as the reference's own weights with "
-                f"{worded(found.set_up.changes(stated))}."
-            )
-            yield Finding("fitted_set_up", text, explains=True)
+    readings.reference.runner.progress(FITTING, None)
+    places = [groups[0], None] if "groups" in rejecting else [None]
+    tried = list(filter(None, (TokenRivals.of(readings, partial(is_in, each)) for each in places)))
+    if fitted := next(filter(None, (each.fitted() for each in tried)), None):
+        return [*signs, fitted]
+    return [
+        tested(sign, explains=any(each.prompted(gap) for each in tried)) if sign.name == "template" else sign
+        for sign in signs
+    ]
+
+
+def _kind(reply: Exchange) -> str:
+    return "greedy" if (reply.temperature or 0) < GREEDY else "tokens"
 
 
 def _marked(entry: Entry, reading: Reading, speller: Speller) -> Marked:
@@ -241,10 +233,10 @@ def _account(reply: Exchange) -> Exchange:
     )
 
 
-def _require(count: int, name: str, tally: Tally) -> None:
+def _require(count: int, name: str, left_out: LeftOut) -> None:
     try:
         require_enough(
-            count, None, name, tally.set_aside + Counter({"with no response": tally.missing.total()})
+            count, None, name, left_out.set_aside + Counter({"with no response": left_out.missing.total()})
         )
     except UserError as error:
-        raise UserError("\n".join([str(error), *tally.bad_rows[:3]])) from None
+        raise UserError("\n".join([str(error), *left_out.bad_rows[:3]])) from None

@@ -81,15 +81,18 @@ def joined_stream(text: str) -> dict[str, Any]:
     """The completion that a stream of server-sent events spells."""
     completion: dict[str, Any] = {}
     message, finish = dict.fromkeys(["content", *_THOUGHTS], ""), None
+    has_calls = False
     for line in re.findall(r"(?m)^data:(.*)$", text):
         with suppress(ValueError, RecursionError):
             event = _object(json.loads(line))
             choice = _first(event.get("choices"))
             delta = _object(choice.get("delta")) or {"content": choice.get("text")}
             message |= {key: message[key] + (_text(delta.get(key)) or "") for key in ("content", *_THOUGHTS)}
-            message |= {key: delta[key] for key in ("refusal", "tool_calls") if delta.get(key)}
+            message |= {"refusal": delta["refusal"]} if delta.get("refusal") else {}
+            has_calls |= bool(delta.get("tool_calls"))  # They come in pieces, which are not kept.
             completion |= {key: value for key, value in event.items() if value}
             finish = choice.get("finish_reason") or finish
+    finish = "tool_calls" if finish and has_calls else finish
     # With no reason for its end, it was cut short.
     return completion | {"choices": [{"message": message, "finish_reason": finish}] if finish else []}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 
-from samemodel.errors import Unavailable
+from samemodel.errors import Unavailable, first_line
 from samemodel.inputs.rows import Row, column_key, listed
 
 _SHUFFLE_BUFFER = 10_000
@@ -33,7 +33,7 @@ def stream_rows(dataset: str, *, revision: str | None, split: str, seed: int) ->
                 yield Row(place, {column_key(name): value for name, value in record.items()})
     # The failures of datasets, the hub client, its HTTP library and pyarrow share no narrower base class.
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        cause = first_line(error).rstrip(".") or type(error).__name__
         raise Unavailable(
             f"{place} cannot be read: {cause}.\n"
             "Check its name, your connection and `hf auth login`, or use a local folder or file instead."

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard, Union
 
-from samemodel.errors import UserError
+from samemodel.errors import UserError, first_line
 from samemodel.inputs.delimited import read_delimited
 from samemodel.inputs.rows import CHAT_COLUMNS, MissingColumn, Number, Row, column_key, is_blank, listed
 from samemodel.inputs.text import check_file, check_size, read_lines, read_text
@@ -182,7 +182,7 @@ def _read_parquet(path: Path, wanted: Sequence[str]) -> list[Row]:
             check_size(path, sum(group.total_byte_size for group in groups))
             records = file.read(use_threads=False).to_pylist()
     except (pa.ArrowException, OSError) as error:
-        raise UserError(f"Cannot read {path} as Parquet: {str(error).splitlines()[0]}") from None
+        raise UserError(f"Cannot read {path} as Parquet: {first_line(error)}") from None
     return [_row(f"{path}, row {number}", record, wanted) for number, record in enumerate(records, start=1)]
 
 

@@ -16,7 +16,7 @@ def top_tokens(
     They follow raw text with no chat template, and are stripped so that tokenizers may differ.
     A prompt longer than the model's context loses its beginning.
     """
-    context = getattr(engine.model.config.get_text_config(), "max_position_embeddings", None) or 0
+    context = engine.context or 0
     encoded = [tokens[-context:] for tokens in tokenizer(list(prompts), verbose=False)["input_ids"]]
     if not all(encoded) or max(map(max, encoded)) >= engine.model.get_input_embeddings().num_embeddings:
         raise UserError("Its tokenizer is missing or does not fit its weights.")

@@ -78,11 +78,11 @@ class LocalModel(LanguageModel):
         longest = max(map(len, encoded), default=0)
         if self.context and longest + room > self.context:
             raise UserError(
-                f"A prompt of {longest} tokens and {room} more do not fit this model's "
-                f"{self.context}. Lower prompts.max_tokens, which leaves such prompts out."
+                f"A prompt of {longest} tokens and {room} more do not fit this model's {self.context}. "
+                "Lower prompts.max_tokens, which leaves such prompts out."
             )
         return encoded
 
     @property
     def context(self) -> int | None:
-        return getattr(self.engine.model.config.get_text_config(), "max_position_embeddings", None)
+        return self.engine.context

@@ -30,7 +30,7 @@ def _pool_variance(resampled: Floats, share: float) -> Floats:
     """The variance, from pool to pool, of the mean margin."""
     _, pools, trials = resampled.shape
     within = resampled.var(-1, ddof=1).mean(-1)
-    # Taken at two standard errors above its estimate: with the estimate itself, coverage fell to 70%.
+    # Taken at two standard errors above its estimate: the estimate itself covers too seldom.
     between = resampled.mean(-1).var(-1, ddof=1) * (1 + 2 * np.sqrt(2 / (pools - 1)))
     # Hoeffding's bound for U-statistics: the pool explains at most `share` of a margin's total variance.
     limit = within * share / (1 - share) if share < 1 else np.inf

@@ -65,11 +65,11 @@ class Tokens(Test):
 tokens = Tokens()
 
 
-def mean_a_token(sums: Scores, counts: Scores, level: float = 0.95) -> tuple[float, float, float]:
-    """With its interval, for which the responses are the units."""
+def mean_a_token(sums: Scores, counts: Scores) -> tuple[float, float, float]:
+    """With its 95% interval, for which the responses are the units."""
     mean, n = sums.sum() / counts.sum(), max(len(sums), 2)
     error = np.sqrt(np.square(sums - mean * counts).sum() * n / (n - 1)) / counts.sum()
-    half = scipy.stats.t.isf((1 - level) / 2, n - 1) * error
+    half = scipy.stats.t.isf(0.025, n - 1) * error
     return float(mean), float(mean - half), float(mean + half)
 
 

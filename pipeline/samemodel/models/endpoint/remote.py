@@ -136,8 +136,9 @@ class RemoteModel(LanguageModel):
             return None
         if time.time() - journal.path.stat().st_mtime > _RESUME_SECONDS:
             raise UserError(
-                f"An unfinished collection from this endpoint is over a day old. Go on with --collection "
-                f"{journal.collection}, or delete {journal.path.with_suffix('.open')} to start afresh."
+                "An unfinished collection from this endpoint is over a day old. "
+                f"Go on with --collection {journal.collection}, "
+                f"or delete {journal.path.with_suffix('.open')} to start afresh."
             )
         return journal.collection
 

@@ -12,8 +12,8 @@ MAX_BYTES = 4 * 2**20  # of a reply; 8,192 streamed tokens take about half
 
 
 class BoundedClient(openai.DefaultHttpxClient):
-    def __init__(self, seconds: float, **options: Any):
-        super().__init__(follow_redirects=False, **options)
+    def __init__(self, seconds: float):
+        super().__init__(follow_redirects=False)
         self.seconds, self.stop_at = seconds, float("inf")
 
     def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:

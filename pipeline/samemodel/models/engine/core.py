@@ -42,6 +42,7 @@ class Engine:
         self.model = model
         self.progress = progress
         self.fallback: str | None = None
+        self.context: int | None = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         self._budget = budget_bytes(model, memory_gb)
         self._memory = MemoryCost.of(model)
         self._checked = 0
@@ -174,17 +175,30 @@ class Engine:
             self._tree_serves([pairs[0][0]], 0)  # The self-check chooses the layers.
         done = 0
         while done < len(pairs):
-            prompts, texts = zip(*pairs[done : done + self._together(pairs[done:])], strict=True)
-            if len(texts) > 1 and self._tree_serves(prompts, max(map(len, texts))):
-                with self.patch():
-                    found = tree.logits(self.model, prompts, texts)
-            else:
-                with self.patch.layers():
-                    found = [plain.last_logits(self.model, [[*prompts[0], *texts[0][:-1]]], len(texts[0]))[0]]
+            try:
+                found = self._logits(pairs[done : done + (size := self._fitting_pairs(pairs[done:]))])
+            except torch.OutOfMemoryError:
+                if size == 1:
+                    raise
+                self._budget /= 2
+                continue
             done += len(found)
-            yield from (each.float().cpu() for each in found)
+            while found:
+                yield found.pop(0).float().cpu()
 
-    def _together(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> int:
+    def _logits(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> list[torch.Tensor]:
+        """Of them all if the tree serves, and else of the first."""
+        prompts, texts = zip(*pairs, strict=True)
+        longest = max(map(len, prompts))
+        # Checked ahead, or a conversation that grows would be checked again at every turn.
+        ahead = 2 ** math.ceil(math.log2(longest + max(map(len, texts)))) - longest
+        if len(pairs) > 1 and self._tree_serves(prompts, ahead):
+            with self.patch():
+                return tree.logits(self.model, prompts, texts)
+        with self.patch.layers():
+            return list(plain.last_logits(self.model, [[*prompts[0], *texts[0][:-1]]], len(texts[0])))
+
+    def _fitting_pairs(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> int:
         """How many of the leading pairs fit one pass: at least one. Their logits are held twice."""
         length = steps = 0
         for count, (prompt, text) in enumerate(pairs, start=1):
@@ -199,8 +213,7 @@ class Engine:
     def _tree_serves(self, prompts: Sequence[Tokens], steps: int) -> bool:
         """Check the model whenever sequences grow longer: a window may only show at some length."""
         longest = max(prompts, key=len)
-        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
-        length = min(len(longest) + steps, context or len(longest) + steps)
+        length = min(len(longest) + steps, self.context or len(longest) + steps)
         if self.fallback is None and length > self._checked:
             self.fallback, self._checked = mismatch(self.model, self.patch, longest, length), length
             if self.fallback and (self.patch.one_dnn or self.patch.fused):

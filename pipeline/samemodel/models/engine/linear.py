@@ -22,9 +22,8 @@ def faster_layers(model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool) 
     native = one_dnn and model.dtype == torch.bfloat16 and _has_bfloat16()
     arithmetic = model.dtype if native else torch.float32
     layers: list[Any] = [x for x in model.modules() if type(x) in (torch.nn.Linear, Conv1D) or _is_4bit(x)]
-    layers = [
-        x for x in layers if "forward" not in vars(x)
-    ]  # A quantizer or accelerate has put its own there.
+    # Where a layer has a `forward` of its own, a quantizer or accelerate has put it there.
+    layers = [x for x in layers if "forward" not in vars(x)]
     weights = sum(layer.weight.numel() * (2 if _is_4bit(layer) else 1) for layer in layers)
     if not (copy := weights * arithmetic.itemsize <= spare_bytes):
         layers = [x for x in layers if type(x) is torch.nn.Linear and x.weight.dtype == arithmetic]
@@ -70,14 +69,11 @@ def _forward(
         from bitsandbytes.functional import dequantize_4bit  # Only a 4-bit model needs it installed.
 
         weight = dequantize_4bit(weight.data, weight.quant_state).to(dtype)
-    weight, bias = (
-        weight.detach().to(arithmetic),
-        layer.bias if layer.bias is None else layer.bias.to(arithmetic),
-    )
+    weight = weight.detach().to(arithmetic)
+    bias = None if layer.bias is None else layer.bias.to(arithmetic)
     if not one_dnn:
         return lambda x: torch.nn.functional.linear(x.to(arithmetic), weight, bias).to(dtype)
     if copy:
         weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 256)
-    return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(arithmetic), weight, bias, "none", [], "").to(
-        dtype
-    )
+    linear = torch.ops.mkldnn._linear_pointwise
+    return lambda x: linear(x.to(arithmetic), weight, bias, "none", [], "").to(dtype)

@@ -52,9 +52,8 @@ def sample(
         ids, mask = ids.to(model.device), mask.long().to(model.device)
         cache = _read_once(model, ids, mask) if share_prompts and min(map(len, prompts)) > 1 else {}
         torch.manual_seed(seed)
-        with warnings.catch_warnings(
-            action="ignore", category=FutureWarning
-        ):  # 5.17 has no other name for it.
+        # transformers 5.17 has no other name for the cache.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
             output = model.generate(input_ids=ids, attention_mask=mask, logits_processor=[shape], **cache)
     finally:
         model.generation_config = own

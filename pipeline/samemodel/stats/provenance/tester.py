@@ -111,10 +111,7 @@ def paper_pvalue(tally: Tally) -> NDArray:
 
 
 def guarded_pvalue(tally: Tally, limit: float = ODD_LIMIT) -> NDArray:
-    """Both must reject, so the guard can withhold a name but never add one.
-
-    It is not put on the paired tester, which names the siblings of drifted children that the guard lets by.
-    """
+    """Both must reject, so the guard can withhold a name but never add one."""
     return np.maximum(paper_pvalue(tally), guard_pvalue(tally, limit))
 
 
