@@ -23,7 +23,7 @@ temperature: 0.5
 max_new_tokens: 30
 template_date: "2024-07-26" # for chat templates that would print today's
 
-tests: [rut, mmd, ks] # from test/: these are the paper's; ours are combined, pit and lr
+tests: [rut, mmd, ks] # from test/: these are the paper's; ours are there too
 alpha: 0.05
 q: [0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1]
 trials: 500

@@ -3,7 +3,7 @@
 prompts: bundled:prompts/openings.txt # a path or an address; prompts.file replaces it
 pool: 3000 # prompts that every model answers, if the file has that many
 dtype: float32
-testers: [] # beside the paper's: paired, guarded; each scale has both
+testers: [] # beside the paper's: paired, guarded, weighted; each scale has the first two
 
 # A setting that needs more prompts than the pool has is skipped.
 n_prompts: 3000 # T, wherever it is not varied

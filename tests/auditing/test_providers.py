@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from live_endpoint import Answer
+from samemodel.config.compose import to_yaml
+from samemodel.errors import UserError
 from tiny_lineage import OPENINGS, write_lines
 
 
@@ -26,6 +28,17 @@ def test_a_dropped_leading_space_fools_only_mmd_on_raw_text(providers, proxy, sp
     assert max(power["mine", "mmd"], power["mine", "rut"], *power["honest"]) < 0.4
     assert Path("results/quick/figures/providers_power.png").exists()
     assert "leading space is dropped" in Path("results/quick/report.html").read_text()
+
+
+def test_an_endpoint_that_no_experiment_queries_is_not_saved_and_none_may_have_a_variants_name(project):
+    entry = [
+        "+endpoints.int8.base_url=http://127.0.0.1/v1",
+        "+endpoints.int8.model=UNCHECKED",
+        "endpoint=[int8]",
+    ]
+    assert "UNCHECKED" not in to_yaml(project.plan(*entry).config)
+    with pytest.raises(UserError, match="both an endpoint and a variant"):
+        project.plan(*entry, "experiment=providers")
 
 
 def test_an_endpoint_is_a_variant_too(project, proxy, other_reference):

@@ -69,6 +69,13 @@ def test_a_killed_jobs_draft_goes_and_a_running_jobs_stays(project, prune):
     assert list(plan.cache.drafts.iterdir()) == [running]
 
 
+def test_the_readings_of_logs_go(project, prune):
+    reading = project.plan().cache.root / "readings" / "model" / "chunk.json"
+    reading.parent.mkdir(parents=True)
+    reading.write_text("[]")
+    assert ("readings of logs" in prune("--yes"), reading.parent.exists()) == (True, False)
+
+
 def test_only_old_launches_go(project, prune):
     plan = project.plan()
     old, recent = Launch.create(plan, plan.pending), Launch.create(plan, plan.pending)

@@ -81,3 +81,4 @@ def test_a_large_run_ends_on_one_screen(tmp_path):
 
 def test_the_time_left_is_given_only_once_there_is_a_pace():
     assert (state(0.001, 30), state(0.25, 60)) == ("0.1% in 30 s", "25.0% in 60 s, about 3 min left")
+    assert state(0.12, 80, since=(0.02, 60)) == "12.0% in 80 s, about 3 min left"

@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TextIO
 
-from samemodel.errors import UserError
+from samemodel.errors import FINISHED_WORK, UserError
 from samemodel.report.content import printable
 from samemodel.store.cache import disk_errors_explained
 
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"samemodel: {error}")
         return TROUBLE
     except KeyboardInterrupt:
-        say("samemodel: Interrupted. Finished work is kept; the same command goes on from it.")
+        say(f"samemodel: Interrupted. {FINISHED_WORK}")
         return 130
 
 

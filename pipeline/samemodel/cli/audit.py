@@ -35,10 +35,8 @@ def main(arguments: Sequence[str]) -> int:
         if "reference_url" in flags and "base_url" not in flags:
             flags |= {own: flags[name] for name, own in _TRUSTED.items() if name in flags}
             flags["reference_samples"] = samples
-        if flags.keys() & {"responses", "suspect", "where", "response_column"} or not flags.keys() >= {
-            "base_url",
-            "model",
-        }:
+        has_target = flags.keys() >= {"base_url", "model"}
+        if flags.keys() & {"responses", "suspect", "where", "response_column"} or not has_target:
             parser.error("--collect takes --base-url and --model. Give --responses and --suspect afterwards")
         return _collect(flags, as_json)
     if not flags.keys() & {"reference", "reference_url", "reference_responses"}:
@@ -87,11 +85,8 @@ def _collect(flags: dict[str, Any], as_json: bool) -> int:
     def given(*names: str) -> dict[str, Any]:
         return {name: flags[name] for name in names if name in flags}
 
-    access, file, n = (
-        Access(**given(*(each.name for each in fields(Access)))),
-        flags["collect"],
-        flags.get("n"),
-    )
+    access = Access(**given(*(each.name for each in fields(Access))))
+    file, n = flags["collect"], flags.get("n")
     source = Live(access, flags.get("prompts"), flags.get("column"), Exchange("", **given(*SETTINGS)), n)
     with shown() as progress:
         exchanges = collect(
@@ -166,9 +161,8 @@ def _parser() -> argparse.ArgumentParser:
         "--test",
         metavar="NAME",
         help="rut: the paper's rank test; combined: it and a test of surprise; pit: those two with no random "
-        "tie-break; lr: the likelihood-ratio test; tokens: whole responses, with no sampled "
-        "references; or one from --config-dir (default: pit, and with a "
-        "suspect lr too)",
+        "tie-break; lr: the likelihood-ratio test; tokens: whole responses, with no sampled references; "
+        "or one from --config-dir (default: pit, and with a suspect lr too)",
     )
     add(
         "--suspect",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from samemodel.cli.arguments import new_parser, parse_with_overrides
+from samemodel.cli.run import warn_of_problems
 from samemodel.cli.status import print_left_out
 from samemodel.cli.steps import shown
 from samemodel.store.spec import ancestry
@@ -25,6 +26,9 @@ def main(arguments: Sequence[str]) -> int:
             execute(plan, Launch.create(plan, fetches), Options(), progress)
     plan.require_results()
     print_left_out(plan)
+    if not fetches:
+        warn_of_problems(plan)
     lock = plan.cache.root / "revisions.json"
-    print(f"All that {', '.join(plan.config.experiment)} needs is here, at the revisions in {lock}.")
+    what = "All else" if plan.problems else "All"
+    print(f"{what} that {', '.join(plan.config.experiment)} needs is here, at the revisions in {lock}.")
     return 0

@@ -29,9 +29,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--cfg", choices=["job"], help="print the composed config, and run nothing")
     flags = parse_with_overrides(parser, arguments[:split])
     if flags.help:
-        print(
-            f"{parser.format_help()}\nConfig groups, as in variant=nf4 (but tests=[...], and a test's score):"
-        )
+        print(f"{parser.format_help()}\nConfig groups. Choose as in variant=nf4, or tests=[rut,ks]:")
         for group, names in groups(flags.overrides).items():
             print(textwrap.fill(f"  {group}: {', '.join(names)}", 80, subsequent_indent="    "))
         return 0

@@ -18,18 +18,21 @@ _ENOUGH_SHARE, _ENOUGH_SECONDS = 0.03, 5  # for an estimate
 def shown() -> Iterator[Progress]:
     console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
     columns = bars.TextColumn(" "), bars.BarColumn(30), bars.TextColumn("{task.description}")
-    step, started, printed = "", 0.0, 0.0
+    step, started, printed, since = "", 0.0, 0.0, (0.0, 0.0)
 
     def progress(text: str, share: float | None) -> None:
-        nonlocal step, started, printed
+        nonlocal step, started, printed, since
         now = time.monotonic()
         if share is None or text != step:
             console.print("\n".join(map(printable, text.split("\n"))))
-            step, started, printed = text, now, now
+            step, started, printed, since = text, now, now, (0.0, 0.0)
         if share is None or share >= 1:
             bar.update(task, visible=False)
             return
-        bar.update(task, completed=share, visible=True, description=(line := state(share, now - started)))
+        if share < _ENOUGH_SHARE:  # Downloads and imports say nothing of the pace.
+            since = share, now - started
+        line = state(share, now - started, since)
+        bar.update(task, completed=share, visible=True, description=line)
         if not console.is_terminal and now - printed > max(_SECONDS_BETWEEN_LINES, (now - started) / 20):
             printed = now
             console.print(f"  {line}")
@@ -39,12 +42,12 @@ def shown() -> Iterator[Progress]:
         yield progress
 
 
-def state(share: float, seconds: float) -> str:
-    """The time left follows the step's whole pace so far, and is not guessed before there is one."""
-    done = f"{share:.1%} in {_duration(seconds)}"
-    if share < _ENOUGH_SHARE or seconds < _ENOUGH_SECONDS:
+def state(share: float, seconds: float, since: tuple[float, float] = (0, 0)) -> str:
+    """The time left follows the pace `since` an earlier share and time. It is not guessed without one."""
+    done, gained, spent = f"{share:.1%} in {_duration(seconds)}", share - since[0], seconds - since[1]
+    if gained < _ENOUGH_SHARE or spent < _ENOUGH_SECONDS:
         return done
-    return f"{done}, about {_duration(seconds * (1 - share) / share)} left"
+    return f"{done}, about {_duration(spent * (1 - share) / gained)} left"
 
 
 def _duration(seconds: float) -> str:

@@ -22,7 +22,7 @@ from samemodel.config.schema import Config, SweepConfig
 from samemodel.config.smoke import shrink
 from samemodel.config.style import with_presets
 from samemodel.config.validate import validate
-from samemodel.errors import UserError
+from samemodel.errors import UserError, first_line
 
 # Every file of these groups is loaded, so that a run can use several of each.
 CATALOGUES = {
@@ -79,7 +79,10 @@ def groups(overrides: Sequence[str]) -> dict[str, list[str]]:
 
 def to_yaml(config: Config) -> str:
     """Only the endpoints that the run queries are checked for secrets, so only those are saved."""
-    queried = {name for chosen in config.experiment for name in config.experiments[chosen].endpoints}
+    chosen = [config.experiments[name] for name in config.experiment]
+    queried = {name for each in chosen if each.family == "providers" for name in each.endpoints}
+    served = {name for each in chosen if each.family != "provenance" for name in each.variants}
+    queried |= served - set(config.variants)
     endpoints = {name: entry for name, entry in config.endpoints.items() if name in queried}
     return OmegaConf.to_yaml(replace(config, endpoints=endpoints))
 
@@ -195,7 +198,7 @@ def _explain(error: BaseException) -> UserError:
             )
         known = [*cause.parent_node, *([] if section else SHORTHANDS)]
         return unknown("config key", cause.full_key, {f"{section}{key!s}" for key in known})
-    reason = str(cause).partition("\n")[0].rstrip(".")
+    reason = first_line(cause).rstrip(".")
     return UserError(
         f"Bad value for {cause.full_key}: {reason}." if cause.full_key else f"{error}: {reason}."
     )

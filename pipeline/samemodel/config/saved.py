@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from samemodel.config.style import Style, with_presets
-from samemodel.errors import UserError
+from samemodel.errors import UserError, first_line
 
 
 def saved_style(run_dir: Path, overrides: Sequence[str]) -> Style:
@@ -25,5 +25,5 @@ def saved_style(run_dir: Path, overrides: Sequence[str]) -> Style:
         changes = OmegaConf.from_dotlist([override.removeprefix("style.") for override in overrides])
         return cast(Style, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Style), saved, changes)))
     except (OmegaConfBaseException, yaml.YAMLError) as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
+        reason = first_line(error).rstrip(".")
         raise UserError(f"Bad style, in {path} or an override: {reason}.") from None

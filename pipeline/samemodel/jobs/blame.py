@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from samemodel.errors import Unavailable
+from samemodel.errors import Unavailable, first_line
 
 log = logging.getLogger(__name__)
 
@@ -32,5 +32,5 @@ def blaming(model: str, folder: Path) -> Iterator[None]:
                 f"{model} would run code of its own, which needs trust.remote_code=true "
                 "(for trace, --trust-remote-code)."
             ) from error
-        words = str(error).strip().partition("\n")[0].replace(str(folder), model)[:300]
+        words = first_line(error).replace(str(folder), model)[:300]
         raise Unavailable(f"{model} is broken or unsupported ({type(error).__name__}: {words})") from error

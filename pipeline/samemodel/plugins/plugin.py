@@ -13,7 +13,7 @@ from typing import Any
 
 from samemodel.bundle import locate
 from samemodel.config.schema import Config
-from samemodel.errors import UserError
+from samemodel.errors import UserError, first_line
 from samemodel.plugins.source import source_digest
 from samemodel.store.spec import Value
 
@@ -74,7 +74,7 @@ class Plugin(Value):
             frames = traceback.extract_tb(error.__traceback__)
             theirs = [frame for frame in frames if frame.filename.startswith(self.folders)]
             where = "".join(f" in {Path(each.filename).name}, line {each.lineno}" for each in theirs[-1:])
-            said = str(error).strip().partition("\n")[0].rstrip(".")
+            said = first_line(error).rstrip(".")
             raise self.error(f"raised {type(error).__name__}{where}: {said}") from error
 
 

@@ -29,13 +29,9 @@ class Call:
         value = self.given.get(name)
         if name == "extra" and isinstance(value, Mapping):
             return json.dumps(dict(value))
-        return (
-            None
-            if value is None
-            else str(value)
-            if isinstance(value, str | PathLike | float | int)
-            else "FILE"
-        )
+        if value is None:
+            return None
+        return str(value) if isinstance(value, str | PathLike | float | int) else "FILE"
 
     def values(self, name: str) -> list[str]:
         """Of a flag that may be repeated."""

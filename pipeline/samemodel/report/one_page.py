@@ -82,8 +82,8 @@ def trace_page(traced: Traced) -> str:
     caption += " A weight is the model's coefficient in predicting that token." * bool(traced.weights)
     columns = ["similarity", *["weight"] * bool(traced.weights)]
     asked = (
-        f"{traced.n_prompts:,} prompts, one greedy token each; the {traced.tester} "
-        f"tester at alpha = {traced.alpha:g}"
+        f"{traced.n_prompts:,} prompts, one greedy token each; "
+        f"the {traced.tester} tester at alpha = {traced.alpha:g}"
     )
     return template("one_page.html").render(
         title="Trace",

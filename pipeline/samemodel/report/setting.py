@@ -20,8 +20,7 @@ def headline(run: Run, records: Mapping[str, ExperimentRecord]) -> list[Note]:
         scales and f"Scale: {listed(scales)}.",
         models and f"Reference: {listed(map(str, models))}.",
         benchmarks and f"Provenance benchmark: {listed(map(str, benchmarks))}.",
-        "paper" not in scales
-        and "The papers' own models are larger, and their figures are published, not rerun.",
+        "The papers' figures are published, not rerun.",
     ]
     notes = [Note(" ".join(str(part) for part in parts if part))]
     if "rehearsal" in scales or any(each.get("smoke") for each in configs):

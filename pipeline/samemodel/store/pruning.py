@@ -46,7 +46,9 @@ def find_surplus(cache: Cache) -> list[Surplus]:
         if time.time() - path.stat().st_mtime > LAUNCH_DAYS * 86400
     ]
     prompts = [Surplus(x, "an audit's prompts", x.stat().st_size) for x in cache.root.glob("prompts/*.jsonl")]
-    return [each for each in (*artifacts, *drafts, *launches, *prompts) if not cache.is_locked(each.job)]
+    readings = [Surplus(x, "the readings of logs", disk_used(x)) for x in cache.root.glob("readings/*")]
+    found = (*artifacts, *drafts, *launches, *prompts, *readings)
+    return [each for each in found if not cache.is_locked(each.job)]
 
 
 def remove(cache: Cache, surplus: Sequence[Surplus]) -> list[Surplus]:

@@ -19,7 +19,7 @@ from typing import IO
 
 from samemodel.bundle import PROFILES, SNAKEFILE
 from samemodel.config.names import unknown
-from samemodel.errors import UserError, disk_full
+from samemodel.errors import FINISHED_WORK, UserError, disk_full
 from samemodel.progress import Progress
 from samemodel.store import attempts
 from samemodel.store.cache import Cache
@@ -27,7 +27,6 @@ from samemodel.workflow.launch import Launch
 from samemodel.workflow.plan.run import Plan, plan_run
 
 LAUNCH_VARIABLE = "SAMEMODEL_LAUNCH"
-FINISHED_WORK = "Finished work is kept; the same command goes on from it."
 
 _MESSAGES_SHOWN = 5
 _LEAST_FREE_BYTES = 100_000

@@ -53,9 +53,8 @@ class Sources:
     dry_run: bool = False
     update: bool = False  # move each locked revision to the hub's current one
     problems: list[str] = field(default_factory=list)
-    refused: dict[str, str] = field(
-        default_factory=dict
-    )  # the problems that a run can go on without, by source
+    # The problems that a run can go on without, by source.
+    refused: dict[str, str] = field(default_factory=dict)
     _found: dict[str, Found] = field(default_factory=dict)
     _revisions: dict[tuple[Kind, str, str | None], Revision] = field(default_factory=dict)
     _prompts: dict[tuple[Path, str | None], list[str]] = field(default_factory=dict)

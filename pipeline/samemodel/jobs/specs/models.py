@@ -41,13 +41,8 @@ class Folder(Value):
 
 Checkpoint = Download | Folder
 
-_PACKED_BYTES = {
-    "int8": 1.1,
-    "fp8": 1.1,
-    "nf4": 0.7,
-    "fp4": 0.7,
-    "w4a16": 0.7,
-}  # a weight, embeddings included
+# For each weight, embeddings included.
+_PACKED_BYTES = {"int8": 1.1, "fp8": 1.1, "nf4": 0.7, "fp4": 0.7, "w4a16": 0.7}
 
 
 def weight_bytes(parameters: float, dtype: str) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError, safe_open
 
-from samemodel.errors import Unavailable, UserError
+from samemodel.errors import Unavailable, UserError, first_line
 from samemodel.jobs.context import Context
 from samemodel.jobs.specs.models import Download
 from samemodel.store.hub import REFUSALS
@@ -26,7 +26,7 @@ def fetch(spec: Download, out: Path, context: Context, *, private: bool = False)
             get = partial(hf_hub_download, spec.repository, name, revision=spec.commit, cache_dir=cache_dir)
             (out / name).symlink_to(get(force_download=_is_cut_short(get())))
         except Exception as error:  # The HTTP library's errors share no base class with the hub's.
-            cause = str(error).strip().partition("\n")[0]
+            cause = first_line(error)
             if spec.optional and (status := _status(error)) in REFUSALS:
                 raise Unavailable(f"The hub refuses {name} of {spec.repository} (HTTP {status}).") from error
             raise UserError(

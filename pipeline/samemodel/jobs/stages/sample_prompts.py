@@ -19,10 +19,8 @@ from samemodel.store.spec import digest
 
 
 def run(spec: SamplePrompts, out: Path, context: Context) -> None:
-    from samemodel.jobs.stages.serving import (  # torch, which --collect does without
-        context_length,
-        load_codec,
-    )
+    # It loads torch, which --collect does without.
+    from samemodel.jobs.stages.serving import context_length, load_codec
 
     codec = load_codec(Model(weights=spec.reference, dtype="float32", date=spec.date), context)
     window = context_length(spec.reference, context)

@@ -29,12 +29,8 @@ def ranks_plot(audit: Verdict) -> bytes:
     draw, ylabel = _draw, "responses"
     xlabel = "rank among the references (0: likeliest under the reference, 1: least likely)"
     if audit.series:
-        title, draw, xlabel, ylabel = (
-            f"{audit.series.name}: {audit.target}",
-            _draw_series,
-            "day",
-            "evidence of a change, log10",
-        )
+        title, draw = f"{audit.series.name}: {audit.target}", _draw_series
+        xlabel, ylabel = "day", "evidence of a change, log10"
     elif audit.details:
         draw, xlabel, ylabel = _draw_effects, "nats a token, with 95% intervals", ""
     elif audit.settings.trusted:

@@ -39,12 +39,7 @@ def facts_of(audit: Verdict) -> list[tuple[str, str]]:
     facts = {
         "Target": audit.target,
         "Reference": _reference(audit),
-        "Settings": (
-            f"{settings.api} API, each row's own temperature, up to {settings.max_new_tokens:,} tokens"
-        )
-        if audit.details
-        else f"{settings.api} API, temperature {settings.temperature:g}, {settings.max_new_tokens} "
-        f"tokens, {settings.m} references a prompt, seed {settings.seed}",
+        "Settings": _settings(audit),
         "Decoding": _decoding(audit),
         "System": settings.system_prompt,
         "Tests": "; ".join(
@@ -72,14 +67,21 @@ def facts_of(audit: Verdict) -> list[tuple[str, str]]:
     return [*((name, str(fact)) for name, fact in facts.items() if fact), *notes]
 
 
+def _settings(audit: Verdict) -> str:
+    settings = audit.settings
+    if audit.details:
+        return f"{settings.api} API, each row's own temperature, up to {settings.max_new_tokens:,} tokens"
+    asked = f"{settings.api} API, temperature {settings.temperature:g}, {settings.max_new_tokens} tokens"
+    return f"{asked}, {settings.m} references a prompt, seed {settings.seed}"
+
+
 def _reference(audit: Verdict) -> str:
     settings = audit.settings
     weights = f"at {settings.revision[:12]}, in {settings.dtype}"
     if not settings.trusted:
         return f"{settings.reference} {weights}"
-    return f"{settings.reference}, a trusted endpoint" + f"; scored by {settings.scorer} {weights}" * bool(
-        settings.scorer
-    )
+    scored = f"; scored by {settings.scorer} {weights}" if settings.scorer else ""
+    return f"{settings.reference}, a trusted endpoint{scored}"
 
 
 def _series(audit: Verdict) -> str | None:
@@ -125,19 +127,13 @@ def as_table(found: Sequence[tuple[str, Verdict | str]], alpha: float) -> str:
         if isinstance(each, str):
             lines.append(f"{name:<{width}}  TROUBLE      {each}")
         else:
-            word, why = (
-                conclusion(each)[0].partition(" that ")[0].partition(":")[0],
-                (x.text for x in each.findings if x.explains),
-            )
-            lines.append(
-                (
-                    f"{name:<{width}}  {word:<11}  {worded_p(each.p_value):<12} "
-                    f" n = {each.n}  {' '.join(why)}"
-                ).rstrip()
-            )
+            word = (each.verdict or "no-verdict").replace("-", " ").upper()
+            why = " ".join(finding.text for finding in each.findings if finding.explains)
+            line = f"{name:<{width}}  {word:<11}  {worded_p(each.p_value):<12}  n = {each.n}  {why}"
+            lines.append(line.rstrip())
     shared = (
-        f"Each was tested at alpha = {alpha / len(found):.3g}, so that {alpha:g} "
-        "bounds the chance of any false alarm."
+        f"Each was tested at alpha = {alpha / len(found):.3g}, "
+        f"so that {alpha:g} bounds the chance of any false alarm."
     )
     return "\n".join(map(printable, [*lines, "", shared]))
 

@@ -60,8 +60,8 @@ def verdict(traced: Traced) -> str:
     if traced.withheld:
         return (
             f"No parent is named: {best} is clearly the most similar, but the evidence cannot tell descent "
-            f"from shared training data (for descent, {p}). {traced.child} may be its sibling, or a "
-            "sibling's child. "
+            f"from shared training data (for descent, {p}). "
+            f"{traced.child} may be its sibling, or a sibling's child. "
             "A child that was distilled or trained for long, or too few prompts, can give this verdict too."
         )
     if top == next_best:

@@ -31,6 +31,7 @@ def content(run: Run) -> Content:
         derived={
             "queries": pd.DataFrame(row for each in experiments for row in derived.queries(each)),
             "scores": pd.DataFrame(row for each in experiments for row in derived.scores(each.auroc)),
+            "false_alarms": pd.DataFrame(row for each in experiments for row in pivots.honest_rows(each)),
             "published": pd.DataFrame(compared),
         },
     )

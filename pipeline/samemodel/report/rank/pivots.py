@@ -59,10 +59,14 @@ def _compared(
     return by_test(name, title, caption, *labelled(rows, **labels), cell, setting, mark_best=True)
 
 
-def _false_alarms(experiment: Experiment) -> list[Table]:
+def honest_rows(experiment: Experiment) -> list[Row]:
     """Where the reference is served in another precision, each honest provider's rate of rejection."""
     rows = [row for row in where(experiment.base, q=1) if set(row["variant"].split("+")) <= _SAME_WEIGHTS]
-    if distinct(rows, "variant") == [HONEST]:
+    return [] if distinct(rows, "variant") == [HONEST] else rows
+
+
+def _false_alarms(experiment: Experiment) -> list[Table]:
+    if not (rows := honest_rows(experiment)):
         return []
     caption = (
         "The share of trials that reject a provider who serves the reference's weights to every query. "

@@ -37,10 +37,8 @@ def figures(experiment: Experiment, models: Collection[str], palette: Palette) -
         caption, xlabel = f"{_POWER} {setting_of(final)}", "share of queries substituted, q"
         yield Figure(f"{file}_power", f"{name}: power", caption, panels, xlabel, "power")
     if stopped := [row for row in last_epochs(experiment.stopping) if row["variant"] != HONEST]:
-        title, panels = (
-            f"{name}: queries until the sequential test stops",
-            _panels(stopped, partial(_draw_stopping, palette)),
-        )
+        title = f"{name}: queries until the sequential test stops"
+        panels = _panels(stopped, partial(_draw_stopping, palette))
         caption = f"{_STOPPING} {setting_of(stopped)}"
         yield Figure(f"{file}_stopping", title, caption, panels, "share of queries substituted, q", "queries")
     if trained := [row for row in experiment.base if row["epoch"] is not None]:
@@ -141,11 +139,8 @@ def _draw_curves(palette: Palette, over: str, rows: Sequence[Row], axes: Axes) -
 
 
 def _draw_stopping(palette: Palette, rows: Sequence[Row], axes: Axes) -> None:
-    rows, style, n = (
-        sorted(rows, key=lambda row: row["q"]),
-        palette.get("sequential", TESTS["sequential"]),
-        rows[0]["n"],
-    )
+    rows = sorted(rows, key=lambda row: row["q"])
+    style, n = palette.get("sequential", TESTS["sequential"]), rows[0]["n"]
     q, (low, high) = [row["q"] for row in rows], ([row[end] or n for row in rows] for end in ("low", "high"))
     axes.fill_between(q, low, high, color=style.color, alpha=0.16, linewidth=0)
     axes.plot(q, [row["median"] or np.nan for row in rows], **vars(style))

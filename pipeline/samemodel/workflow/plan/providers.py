@@ -25,7 +25,7 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
     claims: dict[str, list[str]] = {}
     for name in dict.fromkeys(experiment.endpoints):
         require_known("endpoint", name, config.endpoints)
-        if name in experiment.variants:
+        if name in (*experiment.variants, *config.variants):
             raise UserError(f"{name} names both an endpoint and a variant. Rename the endpoint.")
         claims.setdefault(config.endpoints[name].reference or config.reference, []).append(name)
     for reference, names in (claims or {config.reference: []}).items():
@@ -37,7 +37,7 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
 
 def _rows(local: Rows, planned: Trials) -> Rows:
     trials = ProviderTrials(**{each.name: getattr(planned, each.name) for each in fields(Trials)})
-    trials = replace(trials, calibrate=True)  # as in format 1's names
+    trials = replace(trials, calibrate=True)  # unused here, but part of the artifact's name
     collect = first.target if isinstance(first := trials.targets[0], ScoreReplies) else None
     labels, settings = dict(local.labels), dict(local.settings)
     return Rows(

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from samemodel.errors import UserError, disk_full, is_disk_full
+from samemodel.errors import UserError, disk_full, first_line, is_disk_full
 from samemodel.jobs.context import Context, make
 from samemodel.store import attempts
 from samemodel.store.attempts import CUT_SHORT, Attempt
@@ -59,7 +59,7 @@ def _explain(error: Exception, cache_dir: Path) -> str:
         return disk_full(cache_dir)
     if isinstance(error, UserError):
         return str(error)
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+    return f"{type(error).__name__}: {first_line(error)}"
 
 
 if __name__ == "__main__":
