@@ -106,7 +106,8 @@ def summary(rows: pd.DataFrame) -> str:
         line = dict(zip(CASE, case, strict=True), audits=len(group))
         for verdict in VERDICTS:
             count = int((group.verdict == verdict).sum())
-            line[verdict] = "{} [{ci_low:.2f}, {ci_high:.2f}]".format(count, **rate(count, len(group)))
+            found = rate(count, len(group))
+            line[verdict] = f"{count} [{found['ci_low']:.2f}, {found['ci_high']:.2f}]"
         lines.append(line | {"mean rank": f"{group.mean_rank.mean():.3f}"})
     return pd.DataFrame(lines).to_string(index=False) if lines else "There are no audits yet."
 

@@ -44,7 +44,8 @@ def files(name: str, served: Exchange, count: int) -> Iterator[list[Row]]:
         configure(STATED, (), reference=REFERENCE, suspect=[*{name} - {REFERENCE}], n=None), quiet
     )
     opened = Reference.open(runner, STATED)
-    spec = replace([opened, *opened.suspects][-1].model, system_prompt=served.system_prompt)
+    weights = opened.suspects[0].model if opened.suspects else opened.model
+    spec = replace(weights, system_prompt=served.system_prompt)
     runner.make(spec.inputs(), "")
     model = serve(spec, runner.context)
     asked = [replace(served, prompt=x, seed=seed) for seed, x in enumerate(PROMPTS)]

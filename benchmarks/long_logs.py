@@ -65,7 +65,7 @@ def audited(source: str, rows: int) -> Row:
         log.write_text("".join(json.dumps(line) + "\n" for line in lines))
     shutil.rmtree(folder / "results", ignore_errors=True)
     reference = GENERATED.get(source, [REFERENCE])[0]
-    command = [Path(sys.executable).with_name("samemodel"), "audit", "--test=tokens", "--json"]
+    command = [str(Path(sys.executable).with_name("samemodel")), "audit", "--test=tokens", "--json"]
     command += [f"--reference={reference}", f"--responses={log}"]
     with (folder / "verdict.json").open("w") as file:
         _, _, usage = wait4(subprocess.Popen(command, cwd=folder, stdout=file).pid, 0)

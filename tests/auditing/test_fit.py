@@ -54,7 +54,9 @@ def test_the_chances_under_noise_are_those_of_a_simulation(temperature, noise):
 
 def test_responses_that_match_a_fit_on_the_whole_but_open_otherwise_do_not_pass_as_it():
     surprisals = np.random.default_rng(0).exponential(size=(100, 7, 16))
-    surprisals[:, 0] = -np.sort(-surprisals[:, 0])  # The target's surprises come first.
+    for prompt, row in enumerate(surprisals):  # The targets take each rank in turn, with surprises first.
+        row[:] = np.roll(row[row.sum(1).argsort()], prompt, axis=0)
+        row[0] = -np.sort(-row[0])
     texts = [[scores.ScoredTokens(x, 1 + x.astype(int), -x, np.ones(16)) for x in row] for row in surprisals]
     named = {"log_rank": scores.log_rank, "surprise": scores.surprise, "opening": _opening}
     scored = {name: np.array([list(map(score, row)) for row in texts]) for name, score in named.items()}
