@@ -26,7 +26,7 @@ from samemodel.jobs.stages.serving import serve
 from samemodel.progress import quiet
 
 REFERENCE, OTHER = "smollm2-135m-instruct", "smollm2-360m-instruct"
-AUDITS, M = 6, 10  # of each plain substitute; references for each prompt
+AUDITS, M = 8, 10  # of each plain substitute; references for each prompt
 PROMPTS = read_prompts(DATA / "prompts" / "chat.jsonl", None)[:100]
 STATED = Exchange("", temperature=0.5, max_tokens=16)
 QUIRKS = {
@@ -62,7 +62,7 @@ def files(name: str, served: Exchange, count: int) -> Iterator[list[Row]]:
 def main(table: str) -> None:
     rows = pd.read_csv(table).to_dict("records") if Path(table).exists() else []
     plain = [(name, "none", AUDITS) for name in (OTHER, "nf4", "int8")]
-    for name, quirk, count in *plain, *product((OTHER, REFERENCE), QUIRKS, [1]):
+    for name, quirk, count in *product([REFERENCE], QUIRKS, [2]), *product([OTHER], QUIRKS, [1]), *plain:
         done = sum((row["served"], row["quirk"]) == (name, quirk) for row in rows)
         for file in list(files(name, QUIRKS.get(quirk, STATED), count))[done:] if done < count else ():
             found = samemodel.audit(REFERENCE, file, reference_samples=M)

@@ -1,13 +1,9 @@
-import numpy as np
 import pytest
 import torch
 
 from samemodel.auditing.fit import Likelihood, SetUp, fit, noisy_chances, other_weights_fit_better
-from samemodel.auditing.rivals import _AS_FITTED, _opening
 from samemodel.decoding import PLAIN, Decoding
 from samemodel.models.engine import Engine
-from samemodel.stats import pit, scores
-from samemodel.stats.hypothesis import Observed
 from tiny import tiny_model
 
 STATED = SetUp(0.5, PLAIN)
@@ -50,15 +46,3 @@ def test_the_chances_under_noise_are_those_of_a_simulation(temperature, noise):
     sizes = torch.tensor([1.0, 1, 1, 3]).expand(4, 4)
     found = noisy_chances(logits[:4].expand(4, 4), sizes, torch.arange(4)[:, None], temperature, noise)
     torch.testing.assert_close(found, simulated, atol=0.003, rtol=0.01)
-
-
-def test_responses_that_match_a_fit_on_the_whole_but_open_otherwise_do_not_pass_as_it():
-    surprisals = np.random.default_rng(0).exponential(size=(100, 7, 16))
-    for prompt, row in enumerate(surprisals):  # The targets take each rank in turn, with surprises first.
-        row[:] = np.roll(row[row.sum(1).argsort()], prompt, axis=0)
-        row[0] = -np.sort(-row[0])
-    texts = [[scores.ScoredTokens(x, 1 + x.astype(int), -x, np.ones(16)) for x in row] for row in surprisals]
-    named = {"log_rank": scores.log_rank, "surprise": scores.surprise, "opening": _opening}
-    scored = {name: np.array([list(map(score, row)) for row in texts]) for name, score in named.items()}
-    observed = Observed({name: (x[:, 1:], x[:, 0]) for name, x in scored.items()}, np.zeros(100, bool))
-    assert _AS_FITTED.bounds(observed, 0).pvalue < 0.01 < pit.pit.bounds(observed, 0).pvalue

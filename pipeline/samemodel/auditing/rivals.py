@@ -11,6 +11,9 @@ from functools import cached_property
 from itertools import cycle, islice
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from samemodel.auditing.explain import prompt_gap
 from samemodel.auditing.fit import TEMPERATURES, SetUp, set_up_behind
 from samemodel.auditing.reference import Reference
@@ -23,7 +26,7 @@ from samemodel.models.local import LocalModel
 from samemodel.models.text import Codec
 from samemodel.report.content import listed
 from samemodel.stats import pit, scores
-from samemodel.stats.hypothesis import Bonferroni, FunctionTest, Test
+from samemodel.stats.hypothesis import Test
 from samemodel.store.spec import digest
 
 _SAMPLES = 6  # of a rival, for each prompt
@@ -34,16 +37,9 @@ _HOTTER = 1.5  # times the temperature: a bound on the luck of one seed
 _STAND_IN = "You are a support agent for a travel company. Keep a warm, casual tone, and stay brief."
 _OF_THE_TEXT = ("greedy", "narrow_sampling")  # Other weights cannot give these signs, so they need no rival.
 
-# Another model can match a higher temperature on the whole. But it differs most in how it opens, before the
-# text so far leads both models on, and a temperature is the same at every token.
-_OPENING, _CLIP = 2, 12  # tokens; nats, for each
-_AS_FITTED = Bonferroni.of(
-    {"pit": (pit.pit, 0.5), "opening": (FunctionTest("opening", function=pit.sum_pvalue), 0.5)}
-)
-
-
-def _opening(response: scores.ScoredTokens) -> float:
-    return float((-response.log_probs[:_OPENING]).clip(max=_CLIP).sum())
+# Other weights can surprise as a higher temperature does. But they have favourite words, which show most
+# in how a response opens, before the text so far leads both models on.
+_OPENING = 3  # tokens
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,7 @@ class Rivals:
         """The signs, each with whether it explains the rejection, and the fitted set-up if that does."""
         found = [replace(sign, explains=sign.explains and sign.name in _OF_THE_TEXT) for sign in signs]
         # A system prompt, too, shows most in the opening.
-        if fitted := self._fitted(pit.pit if "template" in [sign.name for sign in signs] else _AS_FITTED):
+        if fitted := self._fitted(openings="template" not in [sign.name for sign in signs]):
             changes, finding = fitted
             borne_out = {"temperature_ignored"} if "temperature" in changes else set()
             return [*(replace(x, explains=x.explains or x.name in borne_out) for x in found), finding]
@@ -67,7 +63,7 @@ class Rivals:
                 found[index] = tested(sign, explains=rivals[sign.name]())
         return found
 
-    def _fitted(self, test: Test) -> tuple[dict[str, Any], Finding] | None:
+    def _fitted(self, *, openings: bool) -> tuple[dict[str, Any], Finding] | None:
         """The settings that differ. They are tested on the same responses, which favours the provider."""
         asked = self.exchanges[:_PROMPTS]
         stated = Counter(map(_set_up, asked)).most_common(1)[0][0]
@@ -83,7 +79,7 @@ class Rivals:
             temperature = changes.get("temperature", query.temperature)
             return replace(query, temperature=temperature, decoding=replace(query.decoding, **settings))
 
-        if not self._passes(asked, changed, test):
+        if not self._passes(asked, changed, pit.pit, openings=openings):
             return None
         text = (
             f"The responses pass as the reference's own weights with {worded(changes)}, "
@@ -129,6 +125,8 @@ class Rivals:
         changed: Callable[[Exchange], Exchange],
         test: Test,
         model: LocalModel | None = None,
+        *,
+        openings: bool = False,
     ) -> bool:
         """The rival's samples are scored as the responses were, under the stated settings."""
         config, exchanges = self.reference.runner.config, exchanges[:_PROMPTS]
@@ -138,9 +136,12 @@ class Rivals:
         rivals = self.reference.score(samples, self.blocks)[0]
         replies = self.screened.replies
         replies = replies[replies["prompt"].isin(rivals["prompt"])]
-        scored = {"surprise": scores.surprise, "opening": _opening}
+        scored = {"surprise": scores.surprise}
         screened = screen(replies, rivals, config.max_new_tokens, scored, overran=self.screened.overran)
-        return test.bounds(screened.observed(), screened.seed(config.seed)).pvalue > LEVEL * config.alpha
+        found = [test.bounds(screened.observed(), seed := screened.seed(config.seed)).pvalue]
+        if openings and len(screened.responses):
+            found.append(_openings_pvalue(screened, rivals, seed))
+        return len(found) * min(found) > LEVEL * config.alpha
 
     def _samples(self, model: LocalModel, asked: Sequence[Exchange]) -> Iterator[Exchange]:
         config, progress = self.reference.runner.config, self.reference.runner.progress
@@ -159,6 +160,15 @@ class Rivals:
     @cached_property
     def _model(self) -> LocalModel:
         return self.reference.load()
+
+
+def _openings_pvalue(screened: Screened, rivals: pd.DataFrame, seed: int) -> float:
+    theirs, cut = rivals.groupby("prompt")["tokens"].agg(list), min(_OPENING, screened.full_length)
+    texts = [
+        [text[:cut] for text in (own, *theirs[prompt])]
+        for prompt, own in screened.responses[["prompt", "tokens"]].to_numpy()
+    ]
+    return pit.words_pvalue(texts, sum(screened.missing.values()), np.random.default_rng(seed))
 
 
 def with_stand_in(codec: Codec, gap: int | None) -> Codec:

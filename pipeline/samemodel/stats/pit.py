@@ -5,7 +5,7 @@ the non-randomized probability integral transform (PIT) of Czado, Gneiting and H
 Each test is calibrated by permutation: any of a prompt's m + 1 responses could have been the target's.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from samemodel.stats.intervals import Floats
 from samemodel.stats.permutation import sequential_pvalue
 
 _MAX_CELLS = 32  # of the grid on which distribution functions are compared
+_RARE = 2  # added to the variance of each token's count
 
 
 def uniformity_pvalue(
@@ -56,6 +57,23 @@ def sum_pvalue(target: Scores, reference: Scores, rng: Generator) -> float:
     """One-sided, on the sum of the scores themselves."""
     terms = np.column_stack([target, reference])
     return sequential_pvalue(target.sum(), _permuted(terms[..., None], lambda sums: sums[:, 0], rng))
+
+
+def words_pvalue(texts: Sequence[Sequence[Sequence[int]]], missing: int, rng: Generator) -> float:
+    """Whether the target favours the same tokens over many prompts. Each prompt's first text is the target's.
+
+    The statistic is Pearson's on the tokens' counts, less each text's own term, which rare tokens raise.
+    The `missing` responses, which are not among the texts, may pull the counts back as far as any text does.
+    """
+    words = np.array(sorted({token for row in texts for text in row for token in text}), int)
+    has = np.array([[np.isin(words, text) for text in row] for row in texts], float)
+    terms = has - has.mean(1, keepdims=True)
+    terms /= np.sqrt(np.square(terms).mean(1).sum(0) + _RARE)
+    own = np.square(terms).sum(-1, keepdims=True)
+    length = max(np.linalg.norm(terms[:, 0].sum(0)).item() - missing * np.sqrt(own.max()), 0)
+    observed = length**2 - own[:, 0].sum() - missing * own.max()
+    draw = _permuted(np.dstack([own, terms]), lambda sums: np.square(sums[:, 1:]).sum(-1) - sums[:, 0], rng)
+    return sequential_pvalue(observed, draw)
 
 
 @dataclass(frozen=True, kw_only=True)
