@@ -50,6 +50,17 @@ def test_another_temperature_is_named_and_accuses_no_one(tokens, true):
     assert "own weights with temperature" in repr(verdict)
 
 
+@pytest.mark.parametrize("test", ["tokens", "rut"])
+@pytest.mark.parametrize(
+    ("name", "recorded", "given"),
+    [("temperature", 0.5, 0.8), ("system_prompt", "A.", "B."), ("template_date", "2025-01-01", "2025-01-02")],
+)
+def test_a_flag_that_contradicts_a_column_is_refused(project, test, name, recorded, given):
+    rows = [{"prompt": f"Question {number}?", "response": "Yes.", name: recorded} for number in range(3)]
+    with pytest.raises(samemodel.UserError, match=f"records another {name}"):
+        samemodel.audit(project.reference, rows, test=test, **{name: given})
+
+
 def test_a_set_up_is_fitted_where_the_rejection_lies(tokens):
     honest = [row | {"timestamp": "2026-01-01"} for row in logged(range(130))]
     hot = [row | {"timestamp": "2026-01-02"} for row in logged(range(130, 200), temperature=1.5)]

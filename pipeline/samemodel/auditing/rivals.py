@@ -83,7 +83,7 @@ class Rivals:
             return None
         text = (
             f"The responses pass as the reference's own weights with {worded(changes)}, "
-            f"which raises their log-likelihood by {found.gain:.0f}."
+            f"which raises their log-likelihood by {found.gain:.0f} nats."
         )
         return changes, Finding("fitted_set_up", text, explains=True)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from samemodel.auditing.reference import TOO_LONG, Reference
-from samemodel.auditing.settings import require_enough
+from samemodel.auditing.settings import require_enough, require_same
 from samemodel.auditing.trusted import Trusted
 from samemodel.auditing.verdict import Finding, Usage, Verdict
 from samemodel.errors import UserError
@@ -20,7 +20,7 @@ _TOKENS, _MOST_TOKENS = 30, 256  # what is compared of longer responses; the mos
 
 class Saved:
     def __init__(self, file: ResponsesFile, asked: Exchange, n: int | None, *, is_batch: bool = False):
-        """The file's settings hold. A flag that says otherwise would make the test accuse."""
+        """The file's settings hold."""
         self.file, self._n, self._flags = file, n, asked
         self.name, self.asked, self.set_aside = file.name, asked, Counter(file.set_aside)
         self.earlier: dict[str, str] = {}
@@ -36,7 +36,7 @@ class Saved:
 
     def _setting(self, name: str, recorded: Counter[Any]) -> Any:
         """The commonest. A row keeps its own temperature, and a response may be cut to a lower limit."""
-        given, flag = getattr(self.asked, name), f"--{name.replace('_', '-')}"
+        given = getattr(self.asked, name)
         is_partial = recorded.pop(None, 0)
         usual = max(recorded, key=lambda value: (recorded[value], value))
         if name == "max_tokens" and (given or 0) <= max(recorded):
@@ -46,8 +46,7 @@ class Saved:
             return usual if given is None else given
         if len(recorded) > 1 and name not in ("temperature", "max_tokens"):
             raise UserError(f"The rows of {self.name} differ in {name}. Pick one with --where {name}=VALUE.")
-        if given is not None and recorded.keys() != {given}:
-            raise UserError(f"{self.name} records another {name} than {flag} gives. Leave out {flag}.")
+        require_same(name, given, recorded.keys(), self.name)
         return usual
 
     def queries(self, reference: Reference | Trusted) -> list[Exchange]:

@@ -1,6 +1,6 @@
 """An audit's settings, as the pipeline's config: for its names of models and tests, and its limits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -57,3 +57,10 @@ def require_enough(count: int, n: int | None, source: str, set_aside: Mapping[st
         raise UserError(
             f"{source} has {count} distinct prompts that fit, and the audit needs {needed}.{reasons}"
         )
+
+
+def require_same(name: str, given: object, recorded: Set[object], source: str) -> None:
+    """A flag that says otherwise than the rows would make the test accuse."""
+    if given is not None and recorded - {given, None}:
+        flag = f"--{name.replace('_', '-')}"
+        raise UserError(f"{source} records another {name} than {flag} gives. Leave out {flag}.")

@@ -16,7 +16,7 @@ from samemodel.auditing.forcing import GREEDY, MAX_TOKENS, Reading
 from samemodel.auditing.readings import LeftOut, Readings
 from samemodel.auditing.reference import Reference
 from samemodel.auditing.rivals import FITTING, tested
-from samemodel.auditing.settings import require_enough
+from samemodel.auditing.settings import require_enough, require_same
 from samemodel.auditing.spelling import Speller
 from samemodel.auditing.token_rivals import TokenRivals
 from samemodel.auditing.tool_calls import are_valid
@@ -53,8 +53,8 @@ def judge(source: Log | Live, reference: Reference, flags: Exchange, n: int | No
         ]
     else:
         log, asked = source, []
-    is_recorded = any(isinstance(each, Entry) and each.exchange.temperature is not None for each in log)
-    usual = flags.temperature if flags.temperature is not None or is_recorded else config.temperature
+    recorded = _recorded(log, flags, source.name)
+    usual = flags.temperature if flags.temperature is not None or recorded - {None} else config.temperature
     readings, left_out = Readings(log, reference, usual, flags.max_tokens, n, flags.template_date), LeftOut()
     replies, labels = [], set[tuple[str, str]]()
     for entry in readings.entries(left_out):
@@ -126,6 +126,18 @@ def judge(source: Log | Live, reference: Reference, flags: Exchange, n: int | No
         ),
         exchanges=tuple(asked),
     )
+
+
+def _recorded(log: Iterable[Entry | Skipped], flags: Exchange, source: str) -> set[float | None]:
+    """The rows' temperatures. That flag may stand for the rows that have none, and no other may differ."""
+    temperatures = set()
+    for row in (each.exchange for each in log if isinstance(each, Entry)):
+        temperatures.add(row.temperature)
+        for name in "system_prompt", "template_date":
+            require_same(name, getattr(flags, name), {getattr(row, name)}, source)
+    if None not in temperatures:
+        require_same("temperature", flags.temperature, temperatures, source)
+    return temperatures
 
 
 @dataclass(frozen=True)

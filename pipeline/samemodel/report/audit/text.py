@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
@@ -43,7 +44,7 @@ def facts_of(audit: Verdict) -> list[tuple[str, str]]:
         "Decoding": _decoding(audit),
         "System": settings.system_prompt,
         "Tests": "; ".join(
-            f"{name} {worded_p(part.p_value)}, {'rejects' if part.rejects else 'passes'} at "
+            f"{name} {worded_p(part.p_value)}, {'rejects' if part.rejects else 'passes'} at level "
             f"{part.share_of_alpha * settings.alpha:g}"
             for name, part in audit.tests.items()
         ),
@@ -56,7 +57,7 @@ def facts_of(audit: Verdict) -> list[tuple[str, str]]:
         "Set aside": "; ".join(f"{count} {reason}" for reason, count in audit.set_aside.items()),
         "Answered": _answered(audit),
         "Missing": "; ".join(f"{count} {ERRORS[name]}" for name, count in audit.missing.items()),
-        "Received": usage.first_reply and f"{usage.first_reply[:19]} to {(usage.last_reply or '')[:19]}",
+        "Received": usage.first_reply and re.sub(r"\.\d+", "", f"{usage.first_reply} to {usage.last_reply}"),
         "Sent now": traffic and f"{traffic.requests} requests, for the collection {traffic.collection}",
         "Faults": traffic and "; ".join(f"{count} × {fault}" for fault, count in traffic.faults.items()),
         "Ranks": audit.ranks
@@ -207,8 +208,10 @@ def conclusion(audit: Verdict) -> list[str]:
         ]
     if audit.rejects:
         return [
-            f"NO VERDICT: the responses differ from {reference}'s {test}, but so does the set-up.",
-            "The same weights could give this result. Mend what is named below, and audit again.",
+            f"NO VERDICT: the responses differ from {reference}'s {test}, but the set-up could explain it.",
+            "The same weights could give this result, and so could others. If the endpoint is set up as "
+            "below, mend that and audit again. If not, more responses (-n) or longer ones (--max-tokens) "
+            "can rule it out.",
         ]
     least, most = worded_p(audit.least_p_value), worded_p(audit.p_value)
     return [

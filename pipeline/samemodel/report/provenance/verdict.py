@@ -60,7 +60,7 @@ def verdict(traced: Traced) -> str:
     if traced.withheld:
         return (
             f"No parent is named: {best} is clearly the most similar, but the evidence cannot tell descent "
-            f"from shared training data (for descent, {p}). "
+            "from shared training data" + f" (for descent, {p})" * (traced.p_value < 1) + ". "
             f"{traced.child} may be its sibling, or a sibling's child. "
             "A child that was distilled or trained for long, or too few prompts, can give this verdict too."
         )
@@ -78,10 +78,12 @@ def verdict(traced: Traced) -> str:
 
 
 def warnings(traced: Traced) -> list[str]:
-    found = [
-        "Shared training data can look like descent. A model that was trained apart on the same data, or a "
-        "sibling of an unlisted parent, may be named in its place."
-    ]
+    found = []
+    if traced.parent:
+        found.append(
+            "Shared training data can look like descent. A model that was trained apart on the same data, "
+            "or a sibling of an unlisted parent, may be named in its place."
+        )
     if len(traced.similarity) < ENOUGH_MODELS:
         found.append(
             f"Only {len(traced.similarity)} models were compared: too few controls for a finding to mean "
