@@ -61,6 +61,11 @@ def test_a_flag_that_contradicts_a_column_is_refused(project, test, name, record
         samemodel.audit(project.reference, rows, test=test, **{name: given})
 
 
+def test_a_system_prompt_that_the_rows_have_is_not_added_again(tokens):
+    rows = [row | {"system_prompt": "Be brief."} for row in logged(range(5))]
+    assert tokens(rows, system_prompt="Be brief.").details.effects == tokens(rows).details.effects
+
+
 def test_a_set_up_is_fitted_where_the_rejection_lies(tokens):
     honest = [row | {"timestamp": "2026-01-01"} for row in logged(range(130))]
     hot = [row | {"timestamp": "2026-01-02"} for row in logged(range(130, 200), temperature=1.5)]

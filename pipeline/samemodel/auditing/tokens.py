@@ -25,6 +25,7 @@ from samemodel.conversation import Conversation
 from samemodel.errors import UserError
 from samemodel.exchange import Exchange
 from samemodel.inputs.logs import Entry, Log, Skipped
+from samemodel.inputs.responses import with_shared_system_prompt
 from samemodel.stats.tokens import above_zero, mean_a_token, share_ruled_out
 
 MAX_GROUPS = 1000
@@ -36,10 +37,12 @@ _UNANSWERED = ("failed", "rejected")  # A response that is missing in any other 
 
 def asked_of(log: Log, flags: Exchange) -> Exchange:
     """The flags, with the API that the log's first rows record. A temperature is only for rows with none."""
-    apis = (each.exchange.api for each in islice(log, 100) if isinstance(each, Entry))
-    return replace(
-        flags, api=flags.api or next(filter(None, apis), None), temperature=flags.temperature or None
-    )
+    first = [each.exchange for each in islice(log, 100) if isinstance(each, Entry)]
+    if shared := {each.system_prompt for each in with_shared_system_prompt(first)} - {None}:
+        require_same("system_prompt", flags.system_prompt, shared, log.name)
+        flags = replace(flags, system_prompt=None)  # Each row brings its own.
+    api = flags.api or next((each.api for each in first if each.api), None)
+    return replace(flags, api=api, temperature=flags.temperature or None)
 
 
 def judge(source: Log | Live, reference: Reference, flags: Exchange, n: int | None) -> Verdict:
@@ -133,8 +136,7 @@ def _recorded(log: Iterable[Entry | Skipped], flags: Exchange, source: str) -> s
     temperatures = set()
     for row in (each.exchange for each in log if isinstance(each, Entry)):
         temperatures.add(row.temperature)
-        for name in "system_prompt", "template_date":
-            require_same(name, getattr(flags, name), {getattr(row, name)}, source)
+        require_same("template_date", flags.template_date, {row.template_date}, source)
     if None not in temperatures:
         require_same("temperature", flags.temperature, temperatures, source)
     return temperatures

@@ -79,7 +79,7 @@ def read_responses_file(
                 seeds.add(exchange.seed)
         except Irreproducible as reason:
             set_aside[str(reason)] += 1
-    exchanges = tuple(kept) if is_ours(rows[0]) else _with_system_prompt(kept)
+    exchanges = tuple(kept) if is_ours(rows[0]) else with_shared_system_prompt(kept)
     return ResponsesFile(exchanges, table.name, repeats, set_aside)
 
 
@@ -193,7 +193,7 @@ def _with_outcome(row: Row, reply: Exchange) -> Exchange:
     )
 
 
-def _with_system_prompt(exchanges: list[Exchange]) -> tuple[Exchange, ...]:
+def with_shared_system_prompt(exchanges: list[Exchange]) -> tuple[Exchange, ...]:
     """One that all the rows have is a setting of the audit, as --system-prompt is."""
     chats = [Conversation.of(each.prompt) for each in exchanges]
     first = chats[0].messages[0] if chats else {}
