@@ -2,8 +2,8 @@
 
     python benchmarks/false_alarms.py TABLE.csv [OVERRIDE...]
 
-It takes an hour on a core with bfloat16, and resumes. The pool is cut into parts that share no response. Each gives
-a rate of its own, from audits of it alone, so the spread of those rates holds the luck of the responses.
+It takes an hour on a core that has bfloat16, and resumes. The pool is cut into parts that share no response.
+Each gives a rate from audits of it alone, so the spread of those rates holds the luck of the responses.
 The prompts are the same in all. Each part is screened once, and no set-up is fitted to excuse a rejection.
 """
 
