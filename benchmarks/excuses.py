@@ -26,7 +26,7 @@ from samemodel.jobs.stages.serving import serve
 from samemodel.progress import quiet
 
 REFERENCE, OTHER = "smollm2-135m-instruct", "smollm2-360m-instruct"
-AUDITS, M = 8, 10  # of each plain substitute; references for each prompt
+AUDITS, M = 5, 10  # of each plain substitute; references for each prompt
 PROMPTS = read_prompts(DATA / "prompts" / "chat.jsonl", None)[:100]
 STATED = Exchange("", temperature=0.5, max_tokens=16)
 QUIRKS = {

@@ -83,4 +83,14 @@ def test_words_accuse_no_target_at_or_near_the_references_temperature(temperatur
 
 def test_a_favourite_word_shows_unless_missing_responses_could_make_up_for_it():
     texts = openings(rng := np.random.default_rng(0), favoured=1.8)
-    assert words_pvalue(texts, 0, rng) < 0.001 and words_pvalue(texts, 10, rng) > 0.5
+    assert words_pvalue(texts[3:], 3, rng) < 0.005 and words_pvalue(texts[30:], 30, rng) > 0.5
+
+
+def test_words_allow_for_responses_that_went_missing_for_lack_of_a_word():
+    rng, found = np.random.default_rng(0), []
+    for texts in (openings(rng) for _ in range(30)):
+        has = (texts == 0).any(-1)
+        kept = texts[np.argsort(has[:, 0] - has.mean(1))[25:]]
+        found.append([words_pvalue(kept, missing, rng) for missing in (0, 25)])
+    ignored, allowed = np.less(found, 0.05).mean(0)
+    assert allowed <= 0.05 < 0.2 < ignored

@@ -70,8 +70,8 @@ def words_pvalue(texts: Sequence[Sequence[Sequence[int]]], missing: int, rng: Ge
     terms = has - has.mean(1, keepdims=True)
     terms /= np.sqrt(np.square(terms).mean(1).sum(0) + _RARE)
     own = np.square(terms).sum(-1, keepdims=True)
-    length = max(np.linalg.norm(terms[:, 0].sum(0)).item() - missing * np.sqrt(own.max()), 0)
-    observed = length**2 - own[:, 0].sum() - missing * own.max()
+    total = terms[:, 0].sum(0)
+    observed = total @ total - own[:, 0].sum() + missing * (2 * (terms @ total).min() - own.max())
     draw = _permuted(np.dstack([own, terms]), lambda sums: np.square(sums[:, 1:]).sum(-1) - sums[:, 0], rng)
     return sequential_pvalue(observed, draw)
 
