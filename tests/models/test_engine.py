@@ -266,3 +266,4 @@ def test_the_default_budget_is_a_share_of_the_free_memory(monkeypatch):
 
     assert budget(2**30) == 2 * budget(2**29) == 0.85 * 2**28
     assert budget(2**40) == 0.85 * 2**30
+    assert batching.budget_bytes(tiny_model().cpu(), 2) * 1.4 < 2 * 2**30  # as resident memory

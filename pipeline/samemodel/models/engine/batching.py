@@ -11,12 +11,13 @@ from transformers import PreTrainedModel
 
 _GPU_SHARE, _CPU_SHARE = 0.6, 0.25  # of the memory that is free
 _USABLE = 0.85  # of a budget; the allocator keeps some of what is freed
+_RESIDENT = 1.4  # times a batch's estimate: the most that a process on a CPU has been seen to grow by
 
 
 def budget_bytes(model: PreTrainedModel, memory_gb: float | None) -> float:
     """What a batch's estimate may come to. On a CPU, more than a quarter of the weights is no faster."""
     if memory_gb:
-        return _USABLE * memory_gb * 2**30
+        return _USABLE * memory_gb * 2**30 / (_RESIDENT if model.device.type == "cpu" else 1)
     if model.device.type == "cuda":
         torch.cuda.empty_cache()
         share = _GPU_SHARE * min(
