@@ -83,6 +83,7 @@ def test_words_accuse_no_target_at_or_near_the_references_temperature(temperatur
 
 def test_a_favourite_word_shows_unless_missing_responses_could_make_up_for_it():
     texts = openings(rng := np.random.default_rng(0), favoured=1.8)
+    assert words_pvalue(texts, 0, rng) < 0.001
     assert words_pvalue(texts[3:], 3, rng) < 0.005 and words_pvalue(texts[30:], 30, rng) > 0.5
 
 
