@@ -14,6 +14,8 @@ seed: 0 # or a list, as in seed=[0,1,2], which sets the next key
 seeds: [] # each experiment is run with each of these, in place of seed
 config_dir: [] # your own config folders, as --config-dir gives them
 collection: first # of endpoints' replies; another name queries them afresh
+from_run: null # a run's folder, as --from gives it: its config and pools are used, and no model or network
+keep_pools: bundled # in the run's folder, for --from: bundled (if its prompts are ours), all or none
 
 prompts:
   name: chat # from prompts/

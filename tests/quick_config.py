@@ -14,6 +14,8 @@ _READ, _COMPOSED, _SAVED = {}, {}, {}
 
 def read_once(request):
     """What `_by_hydra` gives. The files are read again only for another scale, or other folders' contents."""
+    if request.from_run:
+        return _by_hydra(request)
     if (key := repr([request.scale, _contents(request)])) not in _READ:
         _READ[key] = _by_hydra(replace(request, plain=[]))
     config = copy.deepcopy(_READ[key])
@@ -23,6 +25,8 @@ def read_once(request):
 
 
 def compose_once(request):
+    if request.from_run:
+        return _compose(request)
     if (key := repr([request, _contents(request)])) not in _COMPOSED:
         _COMPOSED[key] = _compose(request)
     return copy.deepcopy(_COMPOSED[key])

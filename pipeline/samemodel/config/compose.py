@@ -18,6 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from samemodel.bundle import CONF, locate
+from samemodel.config.earlier import earlier_config
 from samemodel.config.names import require_known, unknown
 from samemodel.config.schema import Config, SweepConfig
 from samemodel.config.smoke import shrink
@@ -46,7 +47,17 @@ SHORTHANDS = {
     "endpoint": "endpoints",
 }
 SWEEPS = [setting.name for setting in fields(SweepConfig)]
-_PATH_KEYS = ("file", "system_prompt_file", "cache_dir", "config_dir", "lists", "folder", "source", "adapter")
+_PATH_KEYS = (
+    "from_run",
+    "file",
+    "system_prompt_file",
+    "cache_dir",
+    "config_dir",
+    "lists",
+    "folder",
+    "source",
+    "adapter",
+)
 _HYDRA = threading.Lock()  # Its state is global.
 
 ConfigStore.instance().store(name="schema", node=Config)
@@ -56,7 +67,8 @@ ConfigStore.instance().store(name="schema", node=Config)
 class _Request:
     """The overrides, parted into those that Hydra takes as they are and those that mean more here."""
 
-    scale: str = "quick"
+    scale: str = ""
+    from_run: str | None = None
     experiments: list[str] | None = None
     folders: list[str] = field(default_factory=list)
     in_experiments: dict[str, list[Any]] = field(default_factory=dict)
@@ -122,6 +134,8 @@ def _parse(overrides: Sequence[str]) -> _Request:
         values = value if isinstance(value, list) else [value]
         if key == "scale":
             request.scale = str(value)
+        elif key == "from_run":
+            request.from_run = None if value is None else str(value)
         elif key == "experiment":
             request.experiments = list(map(str, values))
         elif key in ("config_dir", "hydra.searchpath"):
@@ -140,6 +154,8 @@ def _parse(overrides: Sequence[str]) -> _Request:
             request.plain.append(f"{key}=[{value}]")
         else:
             request.plain.append(text)
+    if not (request.scale or request.from_run):
+        request.scale = "quick"
     return request
 
 
@@ -162,7 +178,7 @@ def _exists(path: str) -> bool:
 
 
 def _by_hydra(request: _Request) -> DictConfig:
-    require_known("scale", request.scale, _options("scale", request.folders))
+    scale = _scale(request)
     # One defaults list names every entry. An override for each would cost Hydra quadratic time.
     entries = [
         f"/{group}/{name}@_global_.{catalogue}.{name}"
@@ -172,18 +188,34 @@ def _by_hydra(request: _Request) -> DictConfig:
     search = f"hydra.searchpath={[f'file://{locate(folder)}' for folder in request.folders]}"
     with _HYDRA, hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         ConfigStore.instance().store("all", {"defaults": entries}, group="catalogues", package="_global_")
+        if request.from_run:
+            earlier = earlier_config(request.from_run, request.experiments)
+            ConfigStore.instance().store("run", earlier, group="earlier", package="_global_")
         # The scale comes last, since it changes what the experiments' own files say.
-        return hydra.compose("config", [search, "+catalogues=all", f"+scale={request.scale}", *request.plain])
+        return hydra.compose("config", [search, "+catalogues=all", scale, *request.plain])
+
+
+def _scale(request: _Request) -> str:
+    """The override that adds the scale, or the earlier run that stands in its place."""
+    if not request.from_run:
+        require_known("scale", request.scale, _options("scale", request.folders))
+        return f"+scale={request.scale}"
+    if request.scale:
+        raise UserError(f"--from takes its scale from {request.from_run}. Leave out scale={request.scale}.")
+    return "+earlier=run"
 
 
 def _compose(request: _Request) -> Config:
     merged = _by_hydra(request)
     if request.additions or any(text.startswith(("+", "~")) for text in request.plain):
         merged = _in_schema(merged, request.additions)
-    merged.scale, merged.config_dir = request.scale, request.folders
+    merged.scale = request.scale or merged.scale
+    merged.config_dir, merged.from_run = request.folders, request.from_run
     merged.seed = next(iter(merged.seeds), merged.seed)
     chosen = list(merged.experiment) if request.experiments is None else request.experiments
-    if "all" in chosen:  # One that sends paid queries or fetches thousands of files must be named.
+    if "all" in chosen and request.from_run:
+        chosen = [*merged.experiment, *(name for name in chosen if name != "all")]
+    elif "all" in chosen:  # One that sends paid queries or fetches thousands of files must be named.
         free = [
             name for name, each in merged.experiments.items() if each.family not in ("providers", "hosted")
         ]

@@ -311,6 +311,8 @@ class Config:
     seeds: Annotated[list[int], _SEED] = MISSING
     config_dir: list[str] = MISSING
     collection: str = MISSING
+    from_run: str | None = None
+    keep_pools: Annotated[str, ("bundled", "all", "none")] = MISSING
 
     reference: str = MISSING
     dtype: Annotated[str, DTYPES] = MISSING

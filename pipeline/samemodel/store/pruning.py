@@ -47,7 +47,12 @@ def find_surplus(cache: Cache) -> list[Surplus]:
     ]
     prompts = [Surplus(x, "an audit's prompts", x.stat().st_size) for x in cache.root.glob("prompts/*.jsonl")]
     readings = [Surplus(x, "the readings of logs", disk_used(x)) for x in cache.root.glob("readings/*")]
-    found = (*artifacts, *drafts, *launches, *prompts, *readings)
+    pools = [
+        Surplus(path, "a copy of a run's pools", disk_used(path))
+        for path in sorted(cache.root.glob("from/*"))
+        if not any(kept_runs(Cache(path)))
+    ]
+    found = (*artifacts, *drafts, *launches, *prompts, *readings, *pools)
     return [each for each in found if not cache.is_locked(each.job)]
 
 

@@ -63,7 +63,7 @@ class Receipt:
         return editions.items() <= notes.editions.items() and notes.seal == self._state(drawn_by)
 
     def _state(self, drawn_by: str) -> str:
-        patterns = ("tables/*", "figures/*", "report.html", "run.json", "config.yaml")
+        patterns = ("tables/*", "figures/*", "pools/**/*.*", "report.html", "run.json", "config.yaml")
         files = sorted(path for pattern in patterns for path in self.run_dir.glob(pattern))
         return digest([drawn_by, [(x.name, x.stat().st_size, x.stat().st_mtime_ns) for x in files]])
 

@@ -1,12 +1,13 @@
 """Pinning what the config names: hub ids to commits, and files and folders to their content."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
-from samemodel.bundle import locate
+from samemodel.bundle import DATA, locate
 from samemodel.config.names import unknown
 from samemodel.config.schema import DataConfig, ModelConfig, TrustConfig
 from samemodel.errors import Unavailable, UserError
@@ -18,8 +19,11 @@ from samemodel.jobs.specs.models import Checkpoint, Download, Folder
 from samemodel.store.cache import Cache
 from samemodel.store.folders import folder_digest
 from samemodel.store.hub import Kind, Revision, adapter_base
+from samemodel.store.pools import Pins
 from samemodel.store.revisions import Revisions
-from samemodel.store.spec import Spec, ancestry, digest
+from samemodel.store.spec import Spec, Value, ancestry, digest, from_json, to_json
+
+V = TypeVar("V", bound=Value)
 
 PLACEHOLDER = "unresolved"
 ADAPTER_CONFIG = "adapter_config.json"
@@ -27,7 +31,7 @@ _WHOLE_WEIGHTS = re.compile(r"(pytorch_)?model([-.].*)?\.(safetensors|bin)")
 
 
 @dataclass(frozen=True)
-class Found:
+class Found(Value):
     checkpoint: Checkpoint
     is_adapter: bool = False
     base: str | None = None  # what an adapter says that it was made for
@@ -45,6 +49,7 @@ class Sources:
     """Looks up each source once. What is missing goes on `problems`, so that all is told in one message.
 
     A dry run never asks the hub and writes nothing: what is not locked yet gets a placeholder.
+    What is found goes on `pins`. What an `earlier` run pinned is not looked for again.
     """
 
     cache: Cache
@@ -55,9 +60,15 @@ class Sources:
     problems: list[str] = field(default_factory=list)
     # The problems that a run can go on without, by source.
     refused: dict[str, str] = field(default_factory=dict)
+    pins: Pins = field(default_factory=Pins)
+    earlier: Pins | None = None
     _found: dict[str, Found] = field(default_factory=dict)
     _revisions: dict[tuple[Kind, str, str | None], Revision] = field(default_factory=dict)
     _prompts: dict[tuple[Path, str | None], list[str]] = field(default_factory=dict)
+
+    def for_experiment(self, models: dict[str, ModelConfig]) -> "Sources":
+        """These sources, with pins of their own. The problems and the hub's answers are shared."""
+        return replace(self, models=models, pins=Pins(), _found={})
 
     def find(self, name: str) -> Found:
         """A model or adapter: a name from conf/model, a hub id or a folder."""
@@ -80,6 +91,16 @@ class Sources:
     def look_up(self, name: str, revision: str | None = None) -> Found:
         """As `find`, but raises Unavailable. A revision in conf/model comes before this one."""
         model = self.models.get(name, ModelConfig(name))
+        key = f"model {model.source}@{model.revision or revision or 'main'}"
+        try:
+            if self.earlier and key in self.earlier.left_out:
+                raise Unavailable(self.earlier.left_out[key])
+            return self._pinned(key, lambda: self._look_up(name, model, revision))
+        except Unavailable as refusal:
+            self.pins.left_out[key] = str(refusal)
+            raise
+
+    def _look_up(self, name: str, model: ModelConfig, revision: str | None) -> Found:
         if (folder := locate(model.source)).is_dir():
             return self._folder(folder, model)
         if model.source.startswith(("/", ".", "~")):
@@ -102,6 +123,36 @@ class Sources:
 
     def prompts(self, data: DataConfig, count: int) -> DataFile | Dataset:
         """A source of at least `count` prompts, as far as can be told without a tokenizer."""
+        return self._pinned_data("prompts", data, lambda: self._read_prompts(data, count))
+
+    def examples(self, data: DataConfig) -> DataFile | Dataset:
+        return self._pinned_data("examples", data, lambda: self._read_examples(data))
+
+    def file(self, source: str, find: Callable[[], Path | None]) -> Path | None:
+        """A small file that planning reads. `find` gives None if it is not at hand."""
+        if _is_bundled(source):
+            return locate(source)
+        self.pins.is_bundled = False
+        path = Path(self.earlier.files[source]) if self.earlier and source in self.earlier.files else find()
+        if path and path.is_file():
+            self.pins.files[source] = str(path)
+        return path
+
+    def _pinned(self, key: str, find: Callable[[], V]) -> V:
+        found = from_json(self.earlier.values[key]) if self.earlier and key in self.earlier.values else find()
+        self.pins.values[key] = to_json(found)
+        return found
+
+    def _pinned_data(self, kind: str, data: DataConfig, read: Callable[[], V]) -> V:
+        self.pins.is_bundled &= bool(data.file and _is_bundled(data.file))
+        found = self._pinned(key := f"{kind} {digest(asdict(data))}", read)
+        if isinstance(
+            found, DataFile
+        ):  # A pin is published, and this machine's folders are nobody's concern.
+            self.pins.values[key]["path"] = data.file
+        return found
+
+    def _read_prompts(self, data: DataConfig, count: int) -> DataFile | Dataset:
         if not data.file:
             if not data.column:
                 raise UserError("A prompt set needs a file, or a dataset and its column.")
@@ -117,15 +168,15 @@ class Sources:
             )
         return DataFile(digest=digest(sorted(prompts)), path=str(path), column=data.column)
 
-    def examples(self, data: DataConfig) -> DataFile | Dataset:
+    def _read_examples(self, data: DataConfig) -> DataFile | Dataset:
         if not data.file:
             return self._dataset(data)
         path = locate(data.file)
         return DataFile(digest=digest([asdict(example) for example in read_examples(path)]), path=str(path))
 
     def system_prompt(self, variant: str, file: str) -> str:
-        if locate(file).exists():
-            return read_text(locate(file)).strip()
+        if (path := self.file(file, lambda: locate(file))) and path.exists():
+            return read_text(path).strip()
         self.problems.append(
             f"The variant {variant} reads its system prompt from {file}, which does not exist. "
             f"Save it there, set variants.{variant}.system_prompt_file, or choose other variants."
@@ -134,6 +185,10 @@ class Sources:
 
     def refusal(self, spec: Spec) -> str | None:
         """Why this job cannot be done, if one of the models and data sets behind it was refused."""
+        if self.earlier and self.earlier.left_out:
+            causes = (self.earlier.left_out.get(source.name) for source in ancestry([spec]))
+            if cause := next(filter(None, causes), None):
+                return cause
         parts = (x for each in ancestry([spec]) for x in (each, *vars(each).values())) if self.refused else ()
         names = (x.repository for x in parts if isinstance(x, Download | Dataset) and x.commit == PLACEHOLDER)
         return next(filter(None, map(self.refused.get, names)), None)
@@ -205,6 +260,10 @@ class Sources:
         return Dataset(
             repository=repository, commit=commit, split=data.split, column=data.column, where=where
         )
+
+
+def _is_bundled(source: str) -> bool:
+    return locate(source).resolve().is_relative_to(DATA.resolve())
 
 
 def _is_whole(files: Sequence[str]) -> bool:

@@ -31,7 +31,8 @@ def plan_collect(name: str, first: Generate, count: int, config: Config, sources
         budget=REQUESTS_PER_QUERY * queries if entry.max_requests is None else entry.max_requests // seeds,
         label=name,
     )
-    if not sources.cache.has(collect):
+    sources.pins.is_bundled = False
+    if not (sources.earlier or sources.cache.has(collect)):
         kept = f", less those among the {stored:,} that are kept" if (stored := len(journal.read())) else ""
         who = f"With seed {config.seed}, {name}" if config.seeds else name
         log.warning("%s needs %s queries to %s%s.", who, f"{queries:,}", request.endpoint.title(), kept)

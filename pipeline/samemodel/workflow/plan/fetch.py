@@ -32,11 +32,16 @@ def local_copy(source: str, sources: Sources, remedy: str) -> Path | None:
 
     `remedy` is what a user can do if the download fails.
     """
-    if not source.startswith(("https://", "http://")):
-        return locate(source)
+    is_address = source.startswith(("https://", "http://"))
+    return sources.file(source, lambda: _download(source, sources, remedy) if is_address else locate(source))
+
+
+def _download(source: str, sources: Sources, remedy: str) -> Path | None:
     path = sources.cache.root / "fetched" / f"{digest(source)}-{PurePosixPath(urlsplit(source).path).name}"
     if path.exists():
         return path
+    if sources.earlier:
+        raise UserError(f"The pools that --from names have no copy of {source}. Run without --from.")
     if sources.dry_run:
         log.warning("A real run would download %s.", source)
         return None

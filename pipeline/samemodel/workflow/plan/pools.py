@@ -1,7 +1,8 @@
 """The pools of scored responses from which the rank test's experiments draw."""
 
+import operator
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import product
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from samemodel.jobs.plan.references import plan_references
 from samemodel.jobs.plan.sources import Sources
 from samemodel.jobs.plan.variants import Variant, plan_reference, plan_variant
 from samemodel.jobs.specs.responses import Generate, SamplePrompts, Score
+from samemodel.store.pools import Pins
+from samemodel.store.spec import digest
 from samemodel.workflow.plan.endpoints import plan_collect
 from samemodel.workflow.specs.providers import ScoreReplies
 from samemodel.workflow.specs.results import Cells, Rows
@@ -57,6 +60,7 @@ def cases(experiment: ExperimentConfig, config: Config, sources: Sources) -> Ite
 
 def plan_pool(case: Case, size: PoolConfig, config: Config, sources: Sources) -> PoolJobs:
     variant, reference = case.variant, plan_reference(case.reference, config, sources)
+    size = _size(case, size, config, sources)
     sample = SamplePrompts(
         source=sources.prompts(case.data, size.prompts),
         reference=sources.weights(case.reference),
@@ -104,6 +108,26 @@ def plan_pool(case: Case, size: PoolConfig, config: Config, sources: Sources) ->
     if variant.training:
         rows.append(Rows(source=variant.training, labels=(*case.labels[:2], ("stand_in", variant.stand_in))))
     return PoolJobs(references, targets, tuple(settings.items()), rows)
+
+
+def _size(case: Case, least: PoolConfig, config: Config, sources: Sources) -> PoolConfig:
+    """With --from, that of the smallest stored pool that is large enough."""
+    key = digest(
+        [case.labels, case.variant.model.key, config.temperature, config.max_new_tokens, config.seed]
+    )
+    size = astuple(least)
+    if stored := sources.earlier and sources.earlier.sizes.get(key):
+        if not (enough := [pool for pool in stored if all(map(operator.ge, pool, size))]):
+            has, needs = (
+                "{} prompts, each with {} responses and {} references".format(*x) for x in (max(stored), size)
+            )
+            raise UserError(
+                f"The pool of {case.variant.name} in {config.from_run} has {has}. "
+                f"These settings need {needs}. Lower n, m, mmd.samples or pool.*, or run without --from."
+            )
+        size = min(enough)
+    sources.pins.update(Pins(sizes={key: [size]}))
+    return PoolConfig(*size)
 
 
 def _prompt_sets(experiment: ExperimentConfig, config: Config) -> dict[str, DataConfig]:

@@ -18,6 +18,7 @@ from samemodel.jobs.plan.sources import Sources
 from samemodel.jobs.specs.first_tokens import FirstTokens
 from samemodel.store import left_out
 from samemodel.store.cache import Cache
+from samemodel.store.pools import Pools
 from samemodel.store.pruning import delete, descendants
 from samemodel.store.receipts import Receipt
 from samemodel.store.record import read_record
@@ -34,6 +35,10 @@ FAMILIES: dict[str, Callable[[ExperimentConfig, Config, Sources], Iterator[Rows]
     "providers": providers.plan,
     "hosted": hosted.plan,
 }
+_NEEDS_MODELS = (
+    "Another model, variant, prompt set, seed, temperature or length needs the models, and so does adding "
+    "the test lr or tokens. For those, run without --from."
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class Plan:
     figures: Figures
     problems: tuple[str, ...]  # what is missing; a real run goes on without it
     forced: Collection[str] = ()  # the stages to do again
+    pools: Pools | None = None  # an earlier run's, in place of all work with models
 
     @cached_property
     def jobs(self) -> list[Spec]:
@@ -57,8 +63,24 @@ class Plan:
         if self._is_published() and not self.forced:
             return []
         stale = set(self._stale)
-        needed = ancestry(self.tables, skip=lambda spec: spec.name not in stale and self.cache.has(spec))
+        needed = ancestry(self.tables, skip=lambda spec: spec.name not in stale and self._has(spec))
         return [*needed, self.figures]
+
+    def _has(self, spec: Spec) -> bool:
+        return self.cache.has(spec) or bool(self.pools and self.pools.has(spec))
+
+    def require_pools(self, pools: Pools) -> None:
+        """With --from, only cheap jobs may be left to do."""
+        if pools.run_dir.resolve() == self.run_dir.resolve() and not self.config.overwrite:
+            raise UserError(f"This would replace {self.config.from_run}. Add run=NAME, or overwrite=true.")
+        pending = {spec.name for spec in self.pending}
+        for tables in self.tables:
+            if lacking := [spec for spec in tables.pools() if spec.name in pending]:
+                raise UserError(
+                    f"{self.config.from_run} has the pools of {', '.join(pools.experiments)}. "
+                    f"With these settings {tables.experiment} needs more, such as "
+                    f"`{lacking[-1].stage}` of {lacking[-1].title()}.\n{_NEEDS_MODELS}"
+                )
 
     @cached_property
     def _stale(self) -> list[str]:
@@ -83,6 +105,8 @@ class Plan:
         """Make ready for a real run."""
         self.guard_committed_results()
         self.claim()
+        if self.pools:
+            self.pools.lend((spec for tables in self.tables for spec in tables.pools()), self.cache)
         # What was made last goes first, so that even a kill leaves no old score to pair with new samples.
         for name in reversed(self._stale):
             delete(self.cache.artifacts / name)
@@ -120,32 +144,57 @@ def plan_run(
     """Compose the config and plan it. A dry run asks no hub and writes nothing."""
     config = compose(overrides)
     stage_source.cache_clear()
-    cache, run_dir = Cache(locate(config.cache_dir)), Path.cwd() / "results" / config.run
-    sources = Sources(cache, config.models, config.trust, dry_run=dry_run, update=update)
-    resolved = to_yaml(config)
+    cache_dir, run_dir = locate(config.cache_dir), Path.cwd() / "results" / config.run
+    pools = Pools(locate(config.from_run)) if config.from_run else None
+    cache = pools.cache_within(cache_dir) if pools else Cache(cache_dir)
+    sources = Sources(
+        cache,
+        trust=config.trust,
+        dry_run=dry_run or bool(pools),
+        update=update,
+        earlier=pools.pins if pools else None,
+    )
     commit = (
         _git(ROOT, "describe", "--always", "--dirty", "--abbrev=40") if (ROOT / ".git").exists() else None
     )
-    tables = [
-        Tables(
+    command, tables = shlex.join(["samemodel", "run", *overrides]), []
+    for name, own, resolved in _configs(config, overrides):
+        found = sources.for_experiment(own.models)
+        rows = tuple({x.key: x for x in _rows(own.experiments[name], own, found)}.values())
+        # Responses quote their prompts, so a pool is as private as they are.
+        keeps_pools = own.keep_pools == "all" or (own.keep_pools == "bundled" and found.pins.is_bundled)
+        planned = Tables(
             run_dir=str(run_dir),
             experiment=name,
-            rows=tuple({x.key: x for x in _rows(config.experiments[name], config, sources)}.values()),
-            description=config.experiments[name].description,
-            command=shlex.join(["samemodel", "run", *overrides]),
+            rows=rows,
+            keeps_pools=keeps_pools,
+            pins=json.dumps(asdict(found.pins)),
+            description=own.experiments[name].description,
+            command=command,
             config=resolved,
             commit=commit,
         )
-        for name in config.experiment
-    ]
-    tables = [each.settled(sources.refusal) if sources.refused else each for each in tables]
+        tables.append(planned.settled(sources.refusal) if sources.refused or pools else planned)
     can_go_on = set(sources.problems) <= set(sources.refused.values()) and any(x.has_results for x in tables)
     if not (dry_run or can_go_on):
         sources.raise_problems()
     figures = Figures(run_dir=str(run_dir), style=json.dumps(asdict(config.style)))
     read = [*Path(report.__file__).parent.glob("templates/*"), *DATA.glob("published/*")]
     figures, problems = with_code(figures, files=read), tuple(dict.fromkeys(sources.problems))
-    return Plan(config, cache, run_dir, tuple(map(with_code, tables)), figures, problems, forced)
+    plan = Plan(config, cache, run_dir, tuple(map(with_code, tables)), figures, problems, forced, pools)
+    if pools:
+        plan.require_pools(pools)
+    return plan
+
+
+def _configs(config: Config, overrides: Sequence[str]) -> Iterator[tuple[str, Config, str]]:
+    """Each experiment's config, also as YAML. An earlier run may have given each of them other settings."""
+    own, resolved = config, to_yaml(config)
+    for name in config.experiment:
+        if config.from_run and len(config.experiment) > 1:
+            own = compose([*overrides, f"experiment={name}"])
+            resolved = to_yaml(own)
+        yield name, own, resolved
 
 
 def _rows(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iterator[Rows]:

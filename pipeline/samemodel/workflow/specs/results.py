@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from samemodel.store.cache import Cache
-from samemodel.store.spec import RunOutput, Spec, Value, digest
+from samemodel.store.spec import RunOutput, Spec, Value, ancestry, digest
 
 Cells = tuple[tuple[str, str | int | float | bool | None], ...]
 
@@ -27,6 +27,11 @@ class Tables(RunOutput):
     experiment: str
     rows: tuple[Rows, ...]
     left_out: tuple[Cells, ...] = ()  # the labels of rows that cannot be made, with the cause
+    keeps_pools: bool = False
+    pins: str = field(compare=False)  # JSON
+    causes: tuple[tuple[str, str], ...] = field(
+        default=(), compare=False
+    )  # of the artifacts that were left out
     description: str = field(compare=False)
     command: str = field(compare=False)
     config: str = field(compare=False)
@@ -46,7 +51,17 @@ class Tables(RunOutput):
         # A case's lesser rows, such as its counts of prompts, go with it and need no mention.
         lost = ((*rows.labels, ("cause", why)) for rows, why in causes if why and rows.settings)
         kept = tuple(rows for rows, why in causes if not why)
-        return replace(self, rows=kept, left_out=tuple(dict.fromkeys([*self.left_out, *lost])))
+        costly = (spec for spec in ancestry(self.inputs()) if not spec.code_hash)
+        failed = ((spec.name, why) for spec in costly if (why := cause(spec)))
+        left_out = tuple(dict.fromkeys([*self.left_out, *lost]))
+        return replace(self, rows=kept, left_out=left_out, causes=(*self.causes, *failed))
+
+    def pools(self) -> list[Spec]:
+        """What its cheap jobs read, and the costly artifacts that have rows of their own."""
+        found = [spec for spec in ancestry(self.inputs()) if spec.holds_prompts]
+        for source in self.inputs():
+            found += source.inputs() if source.code_hash else [source]
+        return list({spec.name: spec for spec in found}.values())
 
     @property
     def has_results(self) -> bool:

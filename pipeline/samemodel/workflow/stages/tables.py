@@ -1,5 +1,6 @@
-"""Put one experiment's rows in the run's tables, and record how they were made."""
+"""Put one experiment's rows in the run's tables, record how they were made, and keep their pools."""
 
+import json
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from samemodel.report.files import previous_outputs
 from samemodel.report.tables import read_table, write_table
 from samemodel.store.cache import Cache
 from samemodel.store.files import write_atomically
+from samemodel.store.pools import Pins, Pools
 from samemodel.store.receipts import Receipt
 from samemodel.store.record import ExperimentRecord, read_record, write_record
 from samemodel.store.spec import ancestry
@@ -29,7 +31,17 @@ def run(spec: Tables, out: Path, context: Context) -> None:
             _replace_rows(out / "tables" / f"{name}.csv", spec.experiment, fresh.get(name, []))
         write_atomically(out / "config.yaml", spec.config)
         write_record(out, dict(sorted((records | {spec.experiment: record}).items())))
+        _keep_pools(spec, Pools(out), context.cache)
         receipt.publish(spec.experiment, edition)
+
+
+def _keep_pools(spec: Tables, pools: Pools, cache: Cache) -> None:
+    if spec.keeps_pools:
+        pins = Pins(**json.loads(spec.pins))
+        pins.left_out.update(spec.causes)
+        pools.keep(spec.experiment, spec.pools(), pins, cache)
+    else:
+        pools.drop(spec.experiment)
 
 
 def _gather(spec: Tables, context: Context) -> dict[str, list[pd.DataFrame]]:
