@@ -54,11 +54,11 @@ def test_a_fresh_process_makes_the_same_bytes_without_torch(tmp_path):
 def test_stale_outputs_go_and_the_users_files_stay(tmp_path):
     Tables().curves(experiment="old").curves(experiment="old", sweep="n", n=10).write(tmp_path)
     render(tmp_path, SVG)
-    assert (tmp_path / "tables/queries.csv").exists()
+    assert (tmp_path / "figures/old_sweep_n.svg").exists()
     shutil.copy(tmp_path / "figures/old_power.svg", tmp_path / "figures/mine_power.svg")
     (tmp_path / "tables/notes.md").write_text("mine")
 
-    Tables().curves(experiment="new").write(tmp_path)
+    Tables().curves(experiment="new", variant="honest").write(tmp_path)
     render(tmp_path, Style(formats=["pdf"]))
     assert {path.name for path in (tmp_path / "figures").iterdir()} == {"mine_power.svg", "new_power.pdf"}
     assert {path.stem for path in (tmp_path / "tables").iterdir()} == {"auc", "power", "notes", "scorecard"}
@@ -87,7 +87,7 @@ def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
 def test_experiments_whose_names_differ_slightly_get_their_own_files(tmp_path):
     tables = Tables()
     for name in ("a b", "a/b", "A b"):
-        tables.curves(experiment=name)
+        tables.curves(experiment=name, variant="honest")
     render(tables.write(tmp_path), SVG)
     assert len({path.name.lower() for path in (tmp_path / "figures").iterdir()}) == 3
 
@@ -109,7 +109,7 @@ def test_the_style_sets_the_size_and_font(tmp_path):
 def test_too_many_panels_for_a_page_are_split(tmp_path):
     tables = Tables()
     for number in range(6):
-        tables.curves(variant=f"v{number}")
+        tables.curves(variant=f"honest+v{number}")
     render(tables.write(tmp_path), Style(width=2.5, formats=["svg"]))
     assert sorted(path.stem[-7:] for path in (tmp_path / "figures").iterdir()) == ["power_1", "power_2"]
 

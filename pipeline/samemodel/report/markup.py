@@ -20,6 +20,7 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
         "α": r"$\alpha$",
+        "²": r"$^2$",
         "×": r"$\times$",
         "≈": r"$\approx$",
         "≤": r"$\leq$",
@@ -96,6 +97,7 @@ def _latex_table(table: Table) -> str:
         r"\centering\small",
         rf"\caption{{{_latex_text(caption)}}}",
         rf"\label{{tab:{slug(table.title)}}}",
+        r"\smallskip",  # Standard classes leave no room under a caption.
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{'l' * len(table.labels)}{'r' * len(table.columns)}}}",
         r"\toprule",

@@ -1,8 +1,8 @@
 """Power curves: how often each test rejects when a share q of the queries is substituted."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,10 @@ from samemodel.stats.intervals import (
     small_pool_factor,
 )
 from samemodel.stats.pool import Design, Pool
+from samemodel.stats.queries import TARGET_POWER
 from samemodel.stats.trials import RESAMPLED_POOLS, Trials
+
+_FEWEST_QUERIES = 8
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,16 @@ class PowerCurve:
 def power_curves(tests: Mapping[str, Test], pool: Pool, design: Design, seed: int) -> list[PowerCurve]:
     """Run the design's trials. The result for one test and q does not depend on the others listed."""
     return [_power_curve(name, test, pool, design, seed) for name, test in tests.items()]
+
+
+def with_fewer_queries(
+    curve: PowerCurve, test: Test, pool: Pool, design: Design, seed: int
+) -> Iterator[tuple[int, PowerCurve]]:
+    """Halve n for as long as some q still has the target power. Each n comes with its curve."""
+    repeats, n = test.repeats(design), design.n
+    while curve.power.max() >= TARGET_POWER and (n := n // 2 // repeats * repeats) >= _FEWEST_QUERIES:
+        curve = _power_curve(curve.test, test, pool, replace(design, n=n, rank="exact"), seed)
+        yield n, curve
 
 
 def _power_curve(name: str, test: Test, pool: Pool, design: Design, seed: int) -> PowerCurve:

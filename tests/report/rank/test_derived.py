@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from report_runs import Tables
 from samemodel.report import rank
@@ -19,22 +20,26 @@ def content(tables, folder):
     return rank.content(Run(tables.write(folder)))
 
 
-def test_queries_needed_is_the_smallest_n_from_which_power_stays_good(tmp_path):
-    tables = Tables()
-    powers = {
-        10: (0.85, 0.1, 1),
-        20: (0.7, 0.2, 1),
-        50: (0.78, 0.3, 1),
-        100: (0.82, 0.4, 1),
-        200: (1, 0.79, 1),
-    }
-    for n, (rut, mmd, ks) in powers.items():
-        tables.curves({"rut": rut, "mmd": mmd, "ks": ks}, q=(0, 1), n=n, sweep=None if n == 100 else "n")
+def z_test(n, effect):
+    """The power of a two-sided z-test, whose mean is effect × q × √n. It needs 7.85 / (effect q)² queries."""
+    return lambda q: norm.sf(1.959964 - effect * q * n**0.5) + norm.cdf(-1.959964 - effect * q * n**0.5)
+
+
+def test_queries_are_measured_between_the_n_tried_and_extrapolated_past_them(tmp_path):
+    tables = Tables().curves({"rut": 0.9}, variant="honest", q=(0, 0.1, 0.5, 1))
+    for n in 20, 50, 100:
+        tests = {"rut": z_test(n, 0.7), "mmd": z_test(n, 0.2), "ks": z_test(n, 0.01)}
+        tables.curves(tests, q=(0, 0.1, 0.5, 1), n=n, sweep=None if n == 100 else "n")
     result = content(tables, tmp_path)
-    rows = result.derived["queries"].set_index("test")[["queries", "ci_low", "ci_high"]].fillna(-1)
-    assert rows.T.to_dict("list") == {"rut": [100, 50, 200], "mmd": [-1, 200, -1], "ks": [10, 10, 10]}
+    rows = result.derived["queries"].set_index(["test", "q"]).sort_index()
+    assert set(rows["variant"]) == {"nf4"}
+    assert rows.loc["rut", "queries"].tolist() == pytest.approx([1602, 65, 20], abs=1)
+    assert rows.loc["rut", "extrapolated"].tolist() == [True, False, False]
+    assert rows.loc["mmd", "queries"].tolist() == pytest.approx([19622, 785, 197], abs=2)
+    assert rows.loc["ks", "queries"].isna().all()
     (table,) = (table for table in result.sections[0].tables if table.name == "queries")
-    assert [cell.text for cell in table.rows[0][1]] == ["100", ">200", "≤10"]
+    assert [cells[0].text for _, cells in table.rows] == ["≈1,600", "65", "≤20"]
+    assert [cell.text[0] for cell in table.rows[-1][1]] == ["≤", "≈", ">"]
 
 
 def test_the_score_summary_agrees_with_pandas(tmp_path):

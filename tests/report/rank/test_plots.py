@@ -26,10 +26,16 @@ def lines(axes):
 @pytest.mark.parametrize(
     ("tables", "kinds"),
     [
-        (Tables().curves(), ["power"]),
-        (Tables().curves(epoch=1).curves(epoch=2).loss(), ["power", "epochs", "loss"]),
-        (Tables().curves(variant="big").curves(reference="big", variant="tiny"), ["matrix", "power"]),
-        (Tables().curves().curves(sweep="n", n=5).curves(sweep="m", m=5), ["power", "sweep_n", "sweep_m"]),
+        (Tables().curves(), ["power", "queries"]),
+        (Tables().curves(epoch=1).curves(epoch=2).loss(), ["power", "queries", "epochs", "loss"]),
+        (
+            Tables().curves(variant="big").curves(reference="big", variant="tiny"),
+            ["matrix", "power", "queries"],
+        ),
+        (
+            Tables().curves().curves(sweep="n", n=5).curves(sweep="m", m=5),
+            ["power", "queries", "sweep_n", "sweep_m"],
+        ),
         (Tables().auroc({"rank": [0.5, 0.6]}), ["auroc"]),
     ],
 )

@@ -42,4 +42,6 @@ def summary(run: Run) -> list[Note | Table]:
     blocks: list[Note | Table] = []
     for each in experiments:
         blocks += [*pivots.main_tables(each), *checks.calibration_notes(each)]
+        if "n" in each.sweeps:
+            blocks += pivots.queries_table(each)
     return [*blocks, *checks.prompt_notes([row for each in experiments for row in each.prompts])]

@@ -1,26 +1,26 @@
 """The rows of the tables that follow from the others: queries needed, and each score's mean AUROC."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from samemodel.report.rank.experiments import HONEST, LABELS, SETTINGS, SUBJECT, Experiment
-from samemodel.report.run import Row, grouped
-
-TARGET_POWER = 0.8
+from samemodel.report.run import Row, distinct, grouped, where
+from samemodel.stats.queries import TARGET_POWER, queries_needed
 
 
 def queries(experiment: Experiment) -> list[Row]:
-    """The queries that each test needs at each q, read from a sweep of n."""
-    swept = [row for row in experiment.sweeps.get("n", []) if row["variant"] != HONEST and row["q"] > 0]
+    """The queries that each test needs at each q, from its power at the run's n, at fewer, and in a sweep."""
+    fewer = [row | {"n": row["queries"]} for row in where(experiment.fewer_queries, sweep=None)]
+    tried = [*experiment.base, *fewer, *where(experiment.power, sweep="n")]
+    substitutes = [row for row in tried if HONEST not in row["variant"].split("+") and row["q"] > 0]
     return [
-        _columns(curve[0], LABELS)
-        | {"test": test, "q": q, "queries": _least_n(curve, "power")}
-        | {"ci_low": _least_n(curve, "ci_high"), "ci_high": _least_n(curve, "ci_low")}
-        | {"target_power": TARGET_POWER, "smallest_n": curve[0]["n"], "largest_n": curve[-1]["n"]}
-        | _columns(curve[0], [name for name in SETTINGS if name != "n"])
-        for rows in grouped(swept, *SUBJECT).values()
-        for (q, test), curve in grouped(sorted(rows, key=lambda row: row["q"]), "q", "test").items()
+        row
+        for rows in grouped(substitutes, *SUBJECT).values()
+        for row in sorted(
+            (row for own in grouped(rows, "test").values() for row in _queries(own)), key=lambda row: row["q"]
+        )
     ]
 
 
@@ -30,10 +30,33 @@ def scores(auroc: Sequence[Row]) -> list[Row]:
     return [row for own in subjects for row in sorted(map(_spread, own), key=lambda row: -row["distance"])]
 
 
-def _least_n(curve: Sequence[Row], column: str) -> int | None:
-    """The smallest n tried from which the column stays at the target; None if the largest n falls short."""
-    short = max((row["n"] for row in curve if row[column] < TARGET_POWER), default=0)
-    return min((row["n"] for row in curve if row["n"] > short), default=None)
+def _queries(rows: Sequence[Row]) -> Iterator[Row]:
+    """Of one subject and test."""
+    first, sizes = rows[0], distinct(rows, "n")
+    for q in distinct(rows, "q"):
+        # Long routing substitutes other prompts at each q, so one q says nothing of another.
+        usable = where(rows, q=q) if first["routing"] == "long" else rows
+        found, low, high = (_needed(usable, column, q) for column in ("power", "ci_high", "ci_low"))
+        yield (
+            _columns(first, LABELS)
+            # With no upper end, power cannot be told from alpha, and an estimate would be noise.
+            | {
+                "test": first["test"],
+                "q": q,
+                "queries": found if high else None,
+                "ci_low": low,
+                "ci_high": high,
+            }
+            | {"extrapolated": not found or found > max(sizes), "target_power": TARGET_POWER}
+            | {"smallest_n": min(sizes), "largest_n": max(sizes)}
+            | _columns(first, [name for name in SETTINGS if name != "n"])
+        )
+
+
+def _needed(rows: Sequence[Row], column: str, q: float) -> int | None:
+    curves = {n: {row["q"]: row[column] for row in own} for (n,), own in grouped(rows, "n").items()}
+    needed = queries_needed({n: curve for n, curve in curves.items() if q in curve}, q, rows[0]["alpha"])
+    return math.ceil(needed) if math.isfinite(needed) else None
 
 
 def _spread(trials: Sequence[Row]) -> Row:

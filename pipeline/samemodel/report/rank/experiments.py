@@ -37,6 +37,7 @@ _LOSS = {"variant": TEXT, "stand_in": FLAG, "epoch": INTEGER, "step": INTEGER, "
 _COUNTS = dict.fromkeys(["read", *REASONS, "used"], INTEGER) | {"max_tokens": INTEGER.or_blank}
 _TABLES = {
     "power": _CASE | _INTERVAL | {"test": TEXT, "q": SHARE, "power": SHARE.or_blank, "trials": INTEGER},
+    "fewer_queries": _CASE | _INTERVAL | {"test": TEXT, "q": SHARE, "power": SHARE, "queries": INTEGER},
     "auc": _CASE | _INTERVAL | {"test": TEXT, "auc": SHARE.or_blank},
     "calibration": _CASE
     | {"ranks": INTEGER, "references_per_rank": INTEGER, "p_value": SHARE, "passed": FLAG},
@@ -55,6 +56,7 @@ class Experiment:
 
     name: str
     power: list[Row]
+    fewer_queries: list[Row]
     auc: list[Row]
     calibration: list[Row]
     estimates: list[Row]

@@ -5,11 +5,12 @@ from dataclasses import replace
 from statistics import fmean
 
 from samemodel.report.content import Cell, Slider, Table
-from samemodel.report.pivots import by_test, listing, with_interval
+from samemodel.report.pivots import BLANK, by_test, listing, with_interval
 from samemodel.report.rank import derived
 from samemodel.report.rank.experiments import HONEST, SUBJECT, Experiment, last_epochs
 from samemodel.report.rank.naming import labelled, setting_of
 from samemodel.report.run import Row, distinct, grouped, where
+from samemodel.stats.queries import TARGET_POWER
 
 _SAME_WEIGHTS = {HONEST, "fp32", "bf16", "fp16"}  # the variants that round the reference's weights at most
 _TABULATED_Q = (0, 0.1, 0.25, 0.5, 1)  # as shares of the largest q
@@ -27,7 +28,6 @@ def main_tables(experiment: Experiment) -> list[Table]:
         *_false_alarms(experiment),
         *_estimates(experiment),
         *_served(experiment),
-        *_queries(experiment),
         *_scores(experiment),
     ]
 
@@ -40,7 +40,7 @@ def detail_tables(experiment: Experiment) -> list[Table]:
         measure, rows = experiment.measure(power)
         file, title = "auc" if measure == "AUC" else "power", f"{name}: {measure} by {setting}"
         tables += _compared(file, title, _READING, rows, power, **{setting: f"{{{setting}:g}}"})
-    return [*tables, *_loss(experiment)]
+    return [*tables, *queries_table(experiment), *_loss(experiment)]
 
 
 def slider(experiment: Experiment) -> Slider | None:
@@ -107,25 +107,29 @@ def _served(experiment: Experiment) -> list[Table]:
     return listing("ordinary", title, caption, *labelled(rows), {"served": "{served:.0%}"}, setting_of(rows))
 
 
-def _queries(experiment: Experiment) -> list[Table]:
-    swept, target = experiment.sweeps.get("n", []), f"{derived.TARGET_POWER:.0%}"
-    shown = distinct(_at_few_q(swept), "q")
-    rows = [row for row in derived.queries(experiment) if row["q"] in shown]
-    tried = ", ".join(map(str, sorted(distinct(swept, "n"))))
+def queries_table(experiment: Experiment) -> list[Table]:
+    rows, target = last_epochs(derived.queries(experiment)), f"{TARGET_POWER:.0%}"
     caption = (
-        f"The smallest n tried ({tried}) from which power stays at {target} or more, when a share "
-        "q of the queries is substituted. Brackets apply the same rule to the ends of power's 95% interval."
+        f"The n at which power reaches {target}, when a share q of the queries is substituted. "
+        "The sign ≈ marks an extrapolation past the largest n tried, which takes n to grow as 1 / q². "
+        "Brackets apply the same rule to the ends of power's 95% interval. "
+        "Where power cannot be told from α, only the extrapolated lower end is given."
     )
-    title = f"{experiment.name}: queries needed for {target} power"
-    return by_test("queries", title, caption, *labelled(rows, q="{q:g}"), _needed, setting_of(swept, ["n"]))
+    title, shown = f"{experiment.name}: queries needed for {target} power", _at_few_q(rows)
+    return by_test("queries", title, caption, *labelled(shown, q="{q:g}"), _needed, setting_of(rows))
 
 
 def _needed(row: Row) -> Cell:
-    queries, low, high = (
-        f">{row['largest_n']}" if n is None else f"≤{n}" if n == row["smallest_n"] else str(n)
-        for n in (row["queries"], row["ci_low"], row["ci_high"])
-    )
-    return Cell(queries, "" if low == high else f"[{low}, {high}]")
+    def shown(n: int) -> str:
+        if n > row["largest_n"]:
+            return f"≈{float(f'{n:.2g}'):,.0f}"
+        return f"≤{n}" if n == row["smallest_n"] else str(n)
+
+    if row["queries"] is None:
+        least = row["ci_low"] or row["largest_n"]
+        return BLANK if row["ci_low"] == row["smallest_n"] else Cell(f">{shown(least).lstrip('≤≈')}")
+    low, high = (shown(row[end]).lstrip("≈") for end in ("ci_low", "ci_high"))
+    return Cell(shown(row["queries"]), "" if low == high else f"[{low}, {high}]")
 
 
 def _scores(experiment: Experiment) -> list[Table]:

@@ -11,6 +11,7 @@ from samemodel.report.rank import derived
 from samemodel.report.rank.experiments import HONEST, SUBJECT, SWEEPS, Experiment, largest_q, last_epochs
 from samemodel.report.rank.naming import STAND_IN, details, label_columns, setting_of, subject, variant
 from samemodel.report.run import Row, distinct, grouped, where
+from samemodel.stats.queries import TARGET_POWER
 
 _POWER = (
     "The share of trials in which each test rejects, when the variant answers a share q of the queries. "
@@ -18,6 +19,12 @@ _POWER = (
 )
 _STOPPING = (
     "The median over the trials, and their middle half. The dashed line is n, at which a trial gives up."
+)
+_QUERIES = (
+    f"The queries at which power reaches {TARGET_POWER:.0%}. Bands come from power's 95% intervals. "
+    "Above the largest n tried, lines are dotted: there they extrapolate, taking n to grow as 1 / q². "
+    "A line ends where the smallest n tried is enough. Marks with no line are lower bounds, for a test "
+    "whose power cannot be told from α."
 )
 _SERIES = "Bands are 95% intervals. The dashed line is α, which a blind test would score."
 _LOSS = "Loss on the response tokens at each step. Dotted lines mark the end of each epoch."
@@ -36,6 +43,14 @@ def figures(experiment: Experiment, models: Collection[str], palette: Palette) -
         panels = _panels(final, partial(_draw_power, palette), among=experiment.base)
         caption, xlabel = f"{_POWER} {setting_of(final)}", "share of queries substituted, q"
         yield Figure(f"{file}_power", f"{name}: power", caption, panels, xlabel, "power")
+    if needed := last_epochs(derived.queries(experiment)):
+        title, caption = f"{name}: queries needed", f"{_QUERIES} {setting_of(needed)}"
+        limits = (
+            min(distinct(needed, "smallest_n")),
+            max(row["queries"] or row["ci_low"] or 1 for row in needed),
+        )
+        panels = _panels(needed, partial(_draw_queries, palette, limits), among=experiment.base)
+        yield Figure(f"{file}_queries", title, caption, panels, "share of queries substituted, q", "queries")
     if stopped := [row for row in last_epochs(experiment.stopping) if row["variant"] != HONEST]:
         title = f"{name}: queries until the sequential test stops"
         panels = _panels(stopped, partial(_draw_stopping, palette))
@@ -136,6 +151,29 @@ def _draw_curves(palette: Palette, over: str, rows: Sequence[Row], axes: Axes) -
         axes.plot(x, y, **vars(style), markevery=(rank % step, step), label=label(test), zorder=3 - rank / 99)
     axes.set_ylim(-0.03, 1.03)
     axes.set_yticks([0, 0.5, 1], ["0", "0.5", "1"])
+
+
+def _draw_queries(palette: Palette, limits: tuple[int, int], rows: Sequence[Row], axes: Axes) -> None:
+    for test in in_order(distinct(rows, "test")):
+        own, style = where(rows, test=test), palette[test]
+        q, n, low, high = np.array(
+            [[row[x] for row in own] for x in ("q", "queries", "ci_low", "ci_high")], float
+        )
+        is_bound = np.isnan(n)
+        # The line reaches the smallest n tried, but does not run along it.
+        n[1:][(n[1:] == own[0]["smallest_n"]) & (n[:-1] == n[1:])] = np.nan
+        measured = np.where([row["extrapolated"] for row in own], np.nan, n)
+        axes.fill_between(q, low, high, color=style.color, alpha=0.16, linewidth=0)
+        axes.plot(q, n, **vars(style), linestyle=":", markerfacecolor="white", markeredgewidth=0.6)
+        axes.plot(q, measured, **vars(style), label=label(test))
+        axes.plot(q[is_bound], low[is_bound], color=style.color, marker="2", linestyle="none")
+    largest = max(distinct(rows, "largest_n"))
+    axes.axhline(largest, color=GUIDE, linestyle="--", linewidth=0.7, label="largest n tried")
+    axes.set(yscale="log", ylim=(limits[0] / 1.5, 2 * max(limits[1], largest)))
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.minorticks_off()
+    axes.set_xlim(0, 1.03 * largest_q(rows))
+    _set_x(axes, [0, largest_q(rows) / 2, largest_q(rows)])
 
 
 def _draw_stopping(palette: Palette, rows: Sequence[Row], axes: Axes) -> None:

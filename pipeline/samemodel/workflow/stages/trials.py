@@ -12,7 +12,7 @@ from samemodel.jobs.stages.frames import write_tables
 from samemodel.jobs.stages.ratios import read_ratios
 from samemodel.stats.calibration import LEVEL, calibration
 from samemodel.stats.pool import Design
-from samemodel.stats.power import PowerCurve, power_curves
+from samemodel.stats.power import PowerCurve, power_curves, with_fewer_queries
 from samemodel.stats.routing import servable_responses
 from samemodel.stats.sequential import Sequential, queries_needed
 from samemodel.stats.share import accuracy
@@ -30,11 +30,14 @@ def run(spec: specs.Trials, out: Path, context: Context) -> None:
         pool = replace(pool, ratios=read_ratios(spec.suspect_scores, context))
     tests = {test.name: test.load() for test in spec.definitions}
     curves = power_curves(tests, pool, design, spec.seed)
-    power = [
-        pd.DataFrame({key: getattr(curve, key) for key in ("test", "q", "power", "ci_low", "ci_high")})
+    power = pd.concat(map(_power_table, curves))
+    write_tables(out, power=power.assign(trials=spec.trials), auc=_auc_table(curves))
+    if fewer := [
+        _power_table(smaller).assign(queries=n, trials=spec.trials)
         for curve in curves
-    ]
-    write_tables(out, power=pd.concat(power).assign(trials=spec.trials), auc=_auc_table(curves))
+        for n, smaller in with_fewer_queries(curve, tests[curve.test], pool, design, spec.seed)
+    ]:
+        write_tables(out, fewer_queries=pd.concat(fewer))
     if spec.routing in ("ordinary", "matched"):
         served = servable_responses(design.routing, pool).mean()
         write_tables(out, ordinary=pd.DataFrame({"served": [served]}))
@@ -52,6 +55,10 @@ def run(spec: specs.Trials, out: Path, context: Context) -> None:
         check = calibration(pool.reference_scores, pool.target_scores, spec.seed)
         row = asdict(check) | {"passed": check.pvalue >= LEVEL}
         write_tables(out, calibration=pd.DataFrame([row]).rename(columns={"pvalue": "p_value"}))
+
+
+def _power_table(curve: PowerCurve) -> pd.DataFrame:
+    return pd.DataFrame({key: getattr(curve, key) for key in ("test", "q", "power", "ci_low", "ci_high")})
 
 
 def _auc_table(curves: list[PowerCurve]) -> pd.DataFrame:
