@@ -44,3 +44,15 @@ def test_the_test_works_in_an_audit(project):
     )
     assert (verdict.rejects, list(verdict.tests)) == (True, ["mean_rank"])
     assert verdict.p_value == pytest.approx(0, abs=1e-6)
+
+
+def test_the_test_of_texts_works_in_an_audit_of_two_sets_of_replies(project):
+    def replies(text, count):
+        return [{"prompt": f"Q{i}?", "response": f"{text} {i} {j}"} for i in range(20) for j in range(count)]
+
+    settings = {"test": "bigrams", "config_dir": EXAMPLES / "my-conf"}
+    same, other = (
+        samemodel.audit(None, replies(text, 1), reference_responses=replies("it is", 4), **settings)
+        for text in ("it is", "that would be")
+    )
+    assert (same.rejects, other.p_value) == (False, 0.005)

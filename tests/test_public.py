@@ -28,13 +28,14 @@ KEYWORDS = {
 FLAGS = {
     "audit": f"{KEYWORDS['audit']} collect json max-new-tokens",
     "trace": f"{KEYWORDS['trace']} json",
-    "run": "cfg config-dir",
+    "run": "cfg config-dir from",
     "prefetch": "config-dir update",
     "status": "config-dir",
     "prune": "config-dir yes",
 }
 KEYS = {
     "": """scale experiment run cache_dir overwrite smoke seed seeds config_dir collection reference dtype
+        from_run keep_pools
         temperature max_new_tokens template_date tests n m alpha q trials rank""",
     "prompts": "name file column max_tokens",
     "pool": "prompts responses references",

@@ -44,6 +44,8 @@ def audit(project, **keywords):
         ({"test/mine.yaml": "score: own"}, "test mine needs either a _target_ or parts"),
         ({"test/mine.yaml": "parts: {rut: 0.7, ks: 0.7}"}, "sum to 1 at most"),
         ({"test/mine.yaml": "parts: {mine: 1}"}, "mine cannot be one of the parts of mine"),
+        ({"test/mine.yaml": "{_target_: plug.test, samples: 2}"}, "`samples` needs both"),
+        ({"test/mine.yaml": "{_target_: plug.test, takes: texts}"}, "needs the replies of a trusted"),
         ({"test/mine.yaml": "parts: {mmd: 1}"}, "mmd cannot be one of the parts of mine"),
     ],
 )

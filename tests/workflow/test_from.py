@@ -173,3 +173,9 @@ def test_provenance_is_done_again_without_the_models_that_were_left_out(project,
     again()
     assert len(project.table("provenance_left_out")) == 2
     assert project.table_bytes("again") == project.table_bytes()
+
+
+def test_a_plug_in_test_of_texts_and_a_new_score_need_no_model(project, moved):
+    folder = Path(__file__).parents[2] / "examples/my-conf"
+    again(f"config_dir={folder}", "tests=[bigrams,mean_rank]", "q=[0]", "n=4")
+    assert project.table("power", "again")["test"].tolist() == ["bigrams", "mean_rank"]

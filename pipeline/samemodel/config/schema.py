@@ -54,11 +54,13 @@ class VariantConfig:
 
 @dataclass
 class TestConfig:
-    """A function (target, reference, rng) -> p-value on one score, or else several such tests."""
+    """A function (target, reference, rng) -> p-value on one score or on texts, or else several such tests."""
 
     _target_: str | None = None
     score: str = "log_rank"
     parts: dict[str, float] = field(default_factory=dict)  # each test's share of alpha
+    takes: Annotated[str, ("scores", "texts")] = "scores"
+    samples: Annotated[int, between(1, 1000)] = 1  # of a trial's n queries to each prompt, if it takes texts
 
 
 @dataclass

@@ -12,6 +12,7 @@ from samemodel.errors import UserError
 from samemodel.plugins.plugin import Plugin
 from samemodel.stats.hypothesis import Bonferroni, FunctionTest, ScoreTest, Test
 from samemodel.stats.scores import ScoredTokens, ScoreFunction
+from samemodel.stats.text_test import TextTest
 from samemodel.store.spec import Value
 
 
@@ -37,6 +38,8 @@ class TestDefinition(Value):
     score: ScoreDefinition
     plugin: Plugin | None = None
     parts: tuple[tuple["TestDefinition", float], ...] = ()
+    takes_texts: bool = False
+    samples: int = 1
 
     @classmethod
     def find(cls, name: str, config: Config, within: Sequence[str] = ()) -> "TestDefinition":
@@ -44,7 +47,10 @@ class TestDefinition(Value):
         entry = config.test_definitions[name]
         if bool(entry._target_) == bool(entry.parts):
             raise UserError(f"The test {name} needs either a _target_ or parts.")
-        if name in within or (within and name in ("lr", "mmd", "sequential", "tokens")):
+        takes_texts = entry.takes == "texts"
+        if (takes_texts and entry.parts) or (entry.samples > 1 and not takes_texts):
+            raise UserError(f"The test {name}: `takes: texts` needs a _target_, and `samples` needs both.")
+        if name in within or (within and (takes_texts or name in ("lr", "mmd", "sequential", "tokens"))):
             raise UserError(f"The test {name} cannot be one of the parts of {within[-1]}.")
         if entry.parts and not (min(entry.parts.values()) > 0 and math.fsum(entry.parts.values()) <= 1):
             raise UserError(f"The parts of the test {name} need shares above 0 that sum to 1 at most.")
@@ -53,6 +59,8 @@ class TestDefinition(Value):
             score=ScoreDefinition.find(entry.score, config),
             plugin=Plugin.find("test", name, entry._target_, config) if entry._target_ else None,
             parts=tuple((cls.find(part, config, [*within, name]), x) for part, x in entry.parts.items()),
+            takes_texts=takes_texts,
+            samples=entry.samples,
         )
 
     def load(self) -> Test:
@@ -60,7 +68,10 @@ class TestDefinition(Value):
             return Bonferroni.of({part.name: (part.load(), share) for part, share in self.parts})
         if isinstance(test := self.plugin.function, Test):
             return replace(test, score=self.score.name) if isinstance(test, ScoreTest) else test
-        return FunctionTest(self.score.name, function=partial(_checked_pvalue, self.plugin))
+        function = partial(_checked_pvalue, self.plugin)
+        if self.takes_texts:
+            return TextTest(function, self.samples)
+        return FunctionTest(self.score.name, function=function)
 
 
 def load_scores(tests: Iterable[TestDefinition]) -> dict[str, ScoreFunction]:

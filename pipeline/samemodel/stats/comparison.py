@@ -39,7 +39,7 @@ class Wording(Test):
         return np.where(super().rows(observed)[:, None], super().log_bets(observed), 0)
 
     def bounds(self, observed: Observed, seed: int) -> Bounds:
-        texts, strata, scores = _as_compared(observed)
+        texts, strata, scores = as_compared(observed)
         pvalue, rng = 1.0, np.random.default_rng(seed)
         if texts:
             features = featurize(texts)
@@ -57,7 +57,7 @@ class Wording(Test):
         return super().extremes(observed)[:1]
 
     def effect(self, observed: Observed) -> Effect:
-        texts, strata, _ = _as_compared(observed)
+        texts, strata, _ = as_compared(observed)
         found = dissimilarity(word_vectors(texts), strata) if texts else UNKNOWN
         found = with_width(found, texts, strata.prompts.tolist())
         return Effect(found.value, found.low, found.high, UNIT, int(strata.sides.sum()))
@@ -80,11 +80,11 @@ def with_width(size: Size, texts: Sequence[str], prompts: Sequence[Hashable]) ->
 
 
 def carriers_of(observed: Observed, quoting: Quoting) -> tuple[Carrier, ...]:
-    texts, strata, _ = _as_compared(observed)
+    texts, strata, _ = as_compared(observed)
     return find_carriers(texts, strata, quoting) if texts else ()
 
 
-def _as_compared(observed: Observed) -> tuple[list[str], Strata, Floats]:
+def as_compared(observed: Observed) -> tuple[list[str], Strata, Floats]:
     """The texts and scores of the replies to prompts that both sides answered."""
     assert observed.replies
     target = observed.replies[0].take(~observed.missing)

@@ -144,8 +144,13 @@ class FunctionTest(ScoreTest):
         return statistic
 
     def margin(self, statistic: Floats, n: int, m: int, alpha: float) -> Floats:
-        distance = np.abs(scipy.special.ndtri(alpha) - scipy.special.ndtri(statistic)).clip(1e-9, 6)
-        return np.where(statistic <= alpha, distance, -distance)
+        return pvalue_margins(statistic, alpha)
+
+
+def pvalue_margins(pvalues: Floats, alpha: float) -> Floats:
+    """The margins of a test that gives only p-values, as normal deviates."""
+    distance = np.abs(scipy.special.ndtri(alpha) - scipy.special.ndtri(pvalues)).clip(1e-9, 6)
+    return np.where(pvalues <= alpha, distance, -distance)
 
 
 @dataclass(frozen=True)

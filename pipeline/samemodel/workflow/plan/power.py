@@ -90,6 +90,9 @@ def _points(experiment: ExperimentConfig, config: Config) -> Iterator[tuple[str 
 def _check_tests(config: Config) -> None:
     if "mmd" in config.tests and config.n < (samples := config.mmd.samples):
         raise UserError(f"n={config.n} is less than MMD's {samples} queries a prompt. Lower mmd.samples.")
+    for test in config.tests:
+        if config.n < (samples := config.test_definitions[test].samples):
+            raise UserError(f"n={config.n} is less than the {samples} `samples` a prompt of the test {test}.")
     for test, permutations in ("mmd", config.mmd.permutations), ("lr", config.lr.permutations):
         if test in config.tests and config.alpha < 1 / (permutations + 1):
             raise UserError(
@@ -100,7 +103,9 @@ def _check_tests(config: Config) -> None:
 
 def _pool_size(asked: PoolConfig, config: Config) -> PoolConfig:
     """Trials draw without replacement, and a trial's honest responses are never among its references."""
-    repeats = config.mmd.samples if "mmd" in config.tests else 1
+    repeats = max(
+        config.mmd.samples if x == "mmd" else config.test_definitions[x].samples for x in config.tests
+    )
     return PoolConfig(
         prompts=max(asked.prompts, config.n),
         responses=max(asked.responses, repeats),

@@ -25,8 +25,9 @@ def run(spec: ProviderTrials, out: Path, context: Context) -> None:
         screened, references = sides.screened
         findings = signs(screened, references, spec.alpha, spec.seed)
         times, missing = sorted(set(screened.replies["received"])), int(screened.is_missing.sum())
-        if screened.compared_tokens:  # MMD has no tokens to cut at
-            tests.pop("mmd", None)
+        if screened.compared_tokens:  # A test of texts has no tokens to cut at.
+            for name in ("mmd", *(test.name for test in spec.definitions if test.takes_texts)):
+                tests.pop(name, None)
 
     queries, too_many = sides.targets["text"].size, sides.misses_too_many(spec.n)
     if missing:

@@ -1,0 +1,2 @@
+_target_: bigrams.new_bigrams_test
+takes: texts
