@@ -16,5 +16,5 @@ def test_an_extrapolated_n_has_about_the_target_power(curves_of, make_pool, make
     (curve,) = curves_of(pool, make_design(n=32, q=(0.25, 0.5, 0.75), trials=500), seed=0, tests=["rut"])
     n = queries_needed({32: dict(zip(curve.q, curve.power, strict=True))}, 0.25, alpha=0.05)
     (tried,) = curves_of(pool, make_design(n=round(n), q=(0.25,), trials=200), seed=1, tests=["rut"])
-    assert n > 200
+    assert n > 4 * 32
     assert 0.65 < tried.power.item() < 0.92

@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.console import Console
 
 from samemodel.cli import say
-from samemodel.cli.arguments import new_parser, parse_with_overrides
+from samemodel.cli.arguments import add_from, new_parser, parse_with_overrides
 from samemodel.cli.steps import shown
 from samemodel.config.compose import compose, groups, to_yaml
 from samemodel.config.multirun import multirun
@@ -27,20 +27,13 @@ def main(arguments: Sequence[str]) -> int:
         add_help=False,
     )
     parser.add_argument("-h", "--help", action="store_true", help="show this, and the config groups")
-    parser.add_argument(
-        "--from",
-        dest="from_run",
-        metavar="DIR",
-        help="use that run's config and stored responses, with no model and no network",
-    )
+    add_from(parser)
     parser.add_argument("--cfg", choices=["job"], help="print the composed config, and run nothing")
     parser.add_argument(
         "-m", "--multirun", action="store_true", help="a run for each value of a,b or range()"
     )
     parser.add_argument("-n", "--dry-run", action="store_true", help="print the plan, and run nothing")
     flags = parse_with_overrides(parser, arguments[:split])
-    if flags.from_run:
-        flags.overrides.insert(0, f"from_run={flags.from_run}")
     if flags.help:
         print(f"{parser.format_help()}\nConfig groups. Choose as in variant=nf4, or tests=[rut,ks]:")
         for group, names in groups(flags.overrides).items():

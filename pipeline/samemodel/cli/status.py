@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from rich.table import Column, Table
 
 from samemodel.cli import say
-from samemodel.cli.arguments import new_parser, parse_with_overrides
+from samemodel.cli.arguments import add_from, new_parser, parse_with_overrides
 from samemodel.cli.run import warn_of_problems
 from samemodel.store import attempts, left_out
 from samemodel.store.pruning import disk_used
@@ -28,9 +28,10 @@ def main(arguments: Sequence[str]) -> int:
     parser = new_parser(
         "status", epilog="Give it the overrides of the run. It changes nothing and needs no network."
     )
+    add_from(parser)
     plan = plan_run(parse_with_overrides(parser, arguments).overrides, dry_run=True)
     # An artifact that is missing, but that nothing still needs, is in no state.
-    states = [(spec, "cached") for spec in plan.jobs if plan.cache.has(spec)]
+    states = [(spec, "cached") for spec in plan.jobs if plan.has(spec)]
     states += [(spec, _unfinished(plan, spec)) for spec in plan.pending]
     Console(highlight=False, markup=False).print(_table(plan, states))
     for spec, state in states:

@@ -118,5 +118,5 @@ def test_a_stand_in_is_labelled_in_every_table_figure_and_finding(tmp_path):
     texts = [panel.title for figure in result.figures for panel in figure.panels]
     texts += [" ".join(labels) for table in result.tables for labels, _ in table.rows]
     texts += [note.text for note in result.findings]
-    assert len(result.figures) == 5
+    assert len(result.figures) == 6
     assert all("terse (stand-in" in text for text in texts)

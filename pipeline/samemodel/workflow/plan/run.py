@@ -63,10 +63,10 @@ class Plan:
         if self._is_published() and not self.forced:
             return []
         stale = set(self._stale)
-        needed = ancestry(self.tables, skip=lambda spec: spec.name not in stale and self._has(spec))
+        needed = ancestry(self.tables, skip=lambda spec: spec.name not in stale and self.has(spec))
         return [*needed, self.figures]
 
-    def _has(self, spec: Spec) -> bool:
+    def has(self, spec: Spec) -> bool:
         return self.cache.has(spec) or bool(self.pools and self.pools.has(spec))
 
     def require_pools(self, pools: Pools) -> None:
