@@ -12,11 +12,11 @@ from transformers import PreTrainedModel
 
 from samemodel.decoding import PLAIN, Decoding
 from samemodel.models.engine import plain, tree
+from samemodel.models.engine.attention import Indices
 from samemodel.models.engine.batching import Cost, MemoryCost, batch_size, budget_bytes
 from samemodel.models.engine.linear import has_one_dnn, int8_layers
 from samemodel.models.engine.patch import Patch
 from samemodel.models.engine.selfcheck import mismatch
-from samemodel.models.engine.tree import Indices
 from samemodel.models.engine.vocabulary import Tokens, Trace
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,9 @@ class Engine:
         self._checked = 0
         self._batch = 0.0, 1.0  # the shares of the call at which the batch in hand begins and ends
         on_cpu, self._spare = model.device.type == "cpu", 2.4 * self._budget
-        self.patch = Patch(model, self._spare, one_dnn=on_cpu and has_one_dnn(), fused=not on_cpu)
+        self.patch = Patch(
+            model, self._spare, one_dnn=on_cpu and has_one_dnn(), fused=not on_cpu, compiled=on_cpu
+        )
         # int8 picks its outlier columns from the whole batch. A score that depended on its batch could tell
         # targets from references, so it takes one text a pass.
         self._int8 = bool(int8_layers(model))
@@ -216,7 +218,7 @@ class Engine:
         length = min(len(longest) + steps, self.context or len(longest) + steps)
         if self.fallback is None and length > self._checked:
             self.fallback, self._checked = mismatch(self.model, self.patch, longest, length), length
-            if self.fallback and (self.patch.one_dnn or self.patch.fused):
+            if self.fallback:
                 log.info("Trying public operators only, since %s.", self.fallback)
                 self.patch = Patch(self.model, self._spare)
                 self.fallback = mismatch(self.model, self.patch, longest, length)

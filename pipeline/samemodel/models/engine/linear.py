@@ -8,10 +8,10 @@ from torch import Tensor
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
-Forwards = dict[torch.nn.Module, Callable[[Tensor], Tensor]]
+Replacements = dict[tuple[Any, str], Callable[..., Any]]  # by a layer or module, and the name in it
 
 
-def faster_layers(model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool) -> Forwards:
+def faster_layers(model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool) -> Replacements:
     """With room for a copy, weights are unpacked and laid out once, and not at every step.
 
     oneDNN's operators are private. They beat the public ones on small batches even with no copy.
@@ -27,7 +27,7 @@ def faster_layers(model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool) 
     weights = sum(layer.weight.numel() * (2 if _is_4bit(layer) else 1) for layer in layers)
     if not (copy := weights * arithmetic.itemsize <= spare_bytes):
         layers = [x for x in layers if type(x) is torch.nn.Linear and x.weight.dtype == arithmetic]
-    return {layer: _forward(layer, model.dtype, arithmetic, one_dnn, copy) for layer in layers}
+    return {(layer, "forward"): _forward(layer, model.dtype, arithmetic, one_dnn, copy) for layer in layers}
 
 
 def has_one_dnn() -> bool:
@@ -36,7 +36,7 @@ def has_one_dnn() -> bool:
     return is_x86 and torch.backends.mkldnn.is_available()
 
 
-def int8_layers(model: PreTrainedModel) -> Forwards:
+def int8_layers(model: PreTrainedModel) -> Replacements:
     """bitsandbytes' 8-bit layers with their weights alone, so that no output depends on its batch."""
 
     def unrounded(layer: Any) -> Callable[[Tensor], Tensor]:
@@ -48,7 +48,7 @@ def int8_layers(model: PreTrainedModel) -> Forwards:
 
         return forward
 
-    return {x: unrounded(x) for x in model.modules() if type(x).__name__ == "Linear8bitLt"}
+    return {(x, "forward"): unrounded(x) for x in model.modules() if type(x).__name__ == "Linear8bitLt"}
 
 
 def _has_bfloat16() -> bool:

@@ -6,27 +6,36 @@ from functools import cached_property
 
 from transformers import PreTrainedModel
 
-from samemodel.models.engine.attention import IMPLEMENTATIONS
-from samemodel.models.engine.linear import Forwards, faster_layers
+from samemodel.models.engine.compiled import kernels_for
+from samemodel.models.engine.compiled.layers import compiled_layers
+from samemodel.models.engine.linear import Replacements, faster_layers
 
 
 class Patch:
     """Calling it gives a context in which the model takes packed tokens.
 
     `one_dnn` and `fused` choose private operators of torch, for linear layers and for attention.
+    `compiled` chooses our C kernels, where they can be had.
     """
 
     def __init__(
-        self, model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool = False, fused: bool = False
+        self,
+        model: PreTrainedModel,
+        spare_bytes: float,
+        *,
+        one_dnn: bool = False,
+        fused: bool = False,
+        compiled: bool = False,
     ):
         self._model, self._spare_bytes = model, spare_bytes
-        self.one_dnn, self.fused = one_dnn, fused
+        self.one_dnn, self.fused, self.compiled = one_dnn, fused, compiled
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         config = self._model.config.get_text_config()
         own = config._attn_implementation
-        config._attn_implementation = IMPLEMENTATIONS["fused" if self.fused else "plain"]
+        attention = "fused" if self.fused else "compiled" if self.compiled else "plain"
+        config._attn_implementation = f"samemodel_{attention}"
         try:
             with self.layers():
                 yield
@@ -34,23 +43,25 @@ class Patch:
             config._attn_implementation = own
 
     def layers(self) -> AbstractContextManager[None]:
-        """The faster linear layers alone, which suit any architecture."""
-        return replaced(self._forwards)
+        """The faster layers alone, which suit any architecture."""
+        return replaced(self._replacements)
 
     @cached_property
-    def _forwards(self) -> Forwards:
-        return faster_layers(self._model, self._spare_bytes, one_dnn=self.one_dnn)
+    def _replacements(self) -> Replacements:
+        linear = faster_layers(self._model, self._spare_bytes, one_dnn=self.one_dnn)
+        kernels = self.compiled and kernels_for(self._model.device, self._model.dtype)
+        return linear | compiled_layers(self._model, kernels) if kernels else linear
 
 
 @contextmanager
-def replaced(forwards: Forwards) -> Iterator[None]:
-    own = {layer: vars(layer).get("forward") for layer in forwards}  # accelerate's hooks live there
-    for layer, forward in forwards.items():
-        layer.forward = forward
+def replaced(replacements: Replacements) -> Iterator[None]:
+    own = {(owner, name): vars(owner).get(name) for owner, name in replacements}
+    for (owner, name), function in replacements.items():
+        vars(owner)[name] = function
     try:
         yield
     finally:
-        for layer, before in own.items():
-            del layer.forward
+        for (owner, name), before in own.items():
+            del vars(owner)[name]
             if before:
-                layer.forward = before
+                vars(owner)[name] = before

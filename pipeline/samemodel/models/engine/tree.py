@@ -9,85 +9,86 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from samemodel.decoding import Decoding
-from samemodel.models.engine.attention import Pass, Prefill, Rows, Step, TeacherForced
+from samemodel.models.engine.attention import PADDING, Cache, Indices, Pass, Rows
 from samemodel.models.engine.sampler import shaped
 from samemodel.models.engine.vocabulary import Tokens, Trace, read
 
-Indices = NDArray[np.int64]
-
 
 class Tree:
-    """A batch of prompts and the prefixes grown from them. `logits` has a row for each living node."""
+    """A batch of prompts and the prefixes grown from them. `logits` has a row for each living node.
+
+    Nodes are numbered as they are made, and their keys and values are stored once, by number.
+    """
 
     def __init__(self, model: PreTrainedModel, prompts: Sequence[Tokens], width: int = 0, depth: int = 0):
         """Read the prompts, and make room for `width` nodes at each of `depth` steps."""
         self._model = model
         self._lengths = np.array([len(prompt) for prompt in prompts])
-        self._prompt = np.arange(len(prompts))
-        self._depth = 0
-        nodes, places, tokens = _pack(prompts, np.zeros_like(self._prompt))
-        prefill = Prefill(self._by_text(nodes, places), keep=depth > 0)
-        last = self._tensor(nodes[self._prompt, self._lengths - 1])
-        self.logits = self._forward(tokens, places % nodes.shape[1], prefill, logits_to_keep=last)
-        self._prompts = prefill.cache
-        self._paths = [
-            (
-                k.new_empty(width, k.shape[1], depth, k.shape[3]),
-                v.new_empty(width, v.shape[1], depth, v.shape[3]),
-            )
-            for k, v in prefill.cache
-        ]
+        self._prompt_of = np.arange(len(prompts))  # of each living node
+        self._paths = np.empty((len(prompts), 0), dtype=np.int64)  # its nodes after the prompt's
+        self._prompts, places, tokens = _pack(prompts, np.zeros_like(self._prompt_of))
+        self._ends = self._living = self._prompts[self._prompt_of, self._lengths - 1]
+        self._parents = _parents(self._prompts, places, np.full(len(prompts), -1))
+        self._positions = places % self._prompts.shape[1]
+        self._cache = Cache(len(tokens) + width * depth if depth else 0)
+
+        def lay_out() -> list[Rows]:
+            return [self._by_text(self._prompts, places, 0, np.zeros_like(self._lengths))]
+
+        whole = Pass(self._parents, self._positions, 0, self._cache, lay_out)
+        self.logits = self._forward(tokens, whole, logits_to_keep=self._tensor(self._ends))
 
     def grow(self, parents: Indices, tokens: Indices) -> Indices:
         """Replace the living nodes by these children, and return their rows. Equal children share one."""
-        children, child_of = np.unique(np.stack([parents, tokens]), axis=1, return_inverse=True)
-        rows = _inherit_rows(children[0])
-        parents, tokens = children[:, np.argsort(rows)]
-        moved = np.flatnonzero(parents != np.arange(len(parents)))
-        if self._depth and len(moved):
-            to, source = self._tensor(moved), self._tensor(parents[moved])
-            for path in (path for layer in self._paths for path in layer):
-                to, source = to.to(path.device), source.to(path.device)
-                path[to, :, : self._depth] = path[source, :, : self._depth]
-        self._prompt = self._prompt[parents]
-        positions = self._lengths[self._prompt] + self._depth
-        step = Step(
-            self._by_prompt(self._prompt, positions), iter(self._prompts), iter(self._paths), self._depth
-        )
+        (parents, tokens), rows = np.unique(np.stack([parents, tokens]), axis=1, return_inverse=True)
+        first, own = len(self._parents), np.arange(len(parents))
+        positions = self._positions[self._living[parents]] + 1
+        self._parents = np.concatenate([self._parents, self._living[parents]])
+        self._positions = np.concatenate([self._positions, positions])
+        self._living, self._prompt_of = first + own, self._prompt_of[parents]
+        self._paths = np.column_stack([self._paths[parents], self._living])
+
+        def lay_out() -> list[Rows]:
+            by_path = own[:, None], own, positions[:, None], self._paths, self._positions[self._paths]
+            return [self._by_prompt(self._prompt_of, positions), Rows(*map(self._tensor, by_path))]
+
         del self.logits  # so that two steps' logits are never held at once
-        self.logits = self._forward(tokens, positions, step)
-        self._depth += 1
-        return rows[child_of]
+        self.logits = self._forward(tokens, Pass(self._parents, self._positions, first, self._cache, lay_out))
+        return rows
 
     def teacher_forced(self, prompt_of: Indices, texts: Sequence[Tokens]) -> tuple[Tensor, Indices]:
         """The logits after each distinct prefix of these texts, and the row for each of their tokens."""
         nodes, places, tokens = _pack(texts, prompt_of)
         text, step = np.divmod(places, nodes.shape[1])
-        positions = self._lengths[prompt_of[text]] + step
-        by_prompt = self._by_prompt(prompt_of[text], positions)
-        forced = TeacherForced(by_prompt, iter(self._prompts), self._by_text(nodes, places))
-        return self._forward(tokens, positions, forced), nodes
+        first, positions = len(self._parents), self._lengths[prompt_of[text]] + step
+        parents = np.concatenate([self._parents, _parents(first + nodes, places, self._ends[prompt_of])])
 
-    def _by_text(self, nodes: Indices, places: Indices) -> Rows:
-        positions = np.arange(nodes.shape[1])[None]
-        return Rows(
-            self._tensor(nodes), self._tensor(places), self._tensor(positions), reach=nodes.shape[1] - 1
-        )
+        def lay_out() -> list[Rows]:
+            by_text = self._by_text(nodes, places, first, self._lengths[prompt_of])
+            return [self._by_prompt(prompt_of[text], positions), by_text]
+
+        forced = Pass(parents, np.concatenate([self._positions, positions]), first, self._cache, lay_out)
+        return self._forward(tokens, forced), nodes
+
+    def _by_text(self, nodes: Indices, places: Indices, first: int, starts: Indices) -> Rows:
+        """A row for each text, with its own keys."""
+        positions = starts[:, None] + np.arange(nodes.shape[1])
+        return Rows(*map(self._tensor, (nodes, places, positions, first + nodes, positions)))
 
     def _by_prompt(self, prompt: Indices, positions: Indices) -> Rows:
-        """A row for each prompt, with the nodes that grow from it."""
+        """A row for each prompt, with its keys and the queries that grow from it."""
         order = np.argsort(prompt, kind="stable")
         slot = np.empty_like(order)
         slot[order] = np.arange(len(order)) - np.searchsorted(prompt[order], prompt[order])
-        nodes = np.zeros((len(self._lengths), slot.max() + 1), dtype=np.int64)
-        nodes[prompt, slot] = np.arange(len(prompt))
-        tokens, places, at, ends = map(
-            self._tensor, (nodes, prompt * nodes.shape[1] + slot, positions[nodes], self._lengths)
-        )
-        return Rows(tokens, places, at, ends, positions.max())
+        queries = np.zeros((len(self._lengths), slot.max() + 1), dtype=np.int64)
+        queries[prompt, slot] = np.arange(len(prompt))
+        key_positions = np.arange(self._prompts.shape[1])
+        key_positions = np.where(key_positions < self._lengths[:, None], key_positions, PADDING)
+        places = prompt * queries.shape[1] + slot
+        return Rows(*map(self._tensor, (queries, places, positions[queries], self._prompts, key_positions)))
 
-    def _forward(self, tokens: Indices, positions: Indices, tree: Pass, **options: Tensor) -> Tensor:
-        ids, at = self._tensor(tokens)[None], self._tensor(positions)[None]
+    def _forward(self, tokens: Indices, tree: Pass, **options: Tensor) -> Tensor:
+        ids, at = self._tensor(tokens)[None], self._tensor(tree.positions[tree.first :])[None]
         return self._model(input_ids=ids, position_ids=at, use_cache=False, tree=tree, **options).logits[0]
 
     def _tensor(self, array: Indices) -> Tensor:
@@ -111,12 +112,9 @@ def _pack(texts: Sequence[Tokens], roots: Indices) -> tuple[Indices, Indices, In
     return nodes, np.array(places), np.array([token for _, token in numbers])
 
 
-def _inherit_rows(parents: Indices) -> Indices:
-    """Give the children rows 0, 1, ... A first child keeps its parent's, so that only forks copy keys."""
-    heir = (np.diff(parents, prepend=-1) > 0) & (parents < len(parents))
-    rows = parents.copy()
-    rows[~heir] = np.setdiff1d(np.arange(len(parents)), parents[heir])
-    return rows
+def _parents(nodes: Indices, places: Indices, roots: Indices) -> Indices:
+    """Of the nodes at these places: the one before each in its text, or that text's root."""
+    return np.column_stack([roots, nodes[:, :-1]]).ravel()[places]
 
 
 def sample(

@@ -9,6 +9,8 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from samemodel.models.engine.compiled import Kernels, kernels_for
+
 Tokens = Sequence[int]
 
 # Logits taken at once. On a CPU, few enough that each pass over them finds them in its cache.
@@ -41,9 +43,37 @@ def read(logits: Tensor, rows: ArrayLike, choices: ArrayLike, temperature: float
 
     A choice is a token id or, if it is a float, a uniform number that draws a token by inverse CDF.
     """
-    step = max(1, (CPU_CHUNK if logits.device.type == "cpu" else GPU_CHUNK) // logits.shape[1])
     order = np.argsort(np.asarray(rows), kind="stable")
-    rows, choices = np.asarray(rows)[order], np.asarray(choices)[order]
+    rows, choices = np.asarray(rows, dtype=np.int64)[order], np.asarray(choices)[order]
+    if kernels := kernels_for(logits.device, logits.dtype):
+        trace = _read_compiled(kernels, logits, rows, choices, temperature)
+    else:
+        trace = _read_in_chunks(logits, rows, choices, temperature)
+    if np.isnan(trace.entropies).any():
+        raise FloatingPointError("the model's logits are not finite")
+    return trace[np.argsort(order)]
+
+
+def _read_compiled(
+    kernels: Kernels, logits: Tensor, rows: NDArray, choices: NDArray, temperature: float
+) -> Trace:
+    trace, uniforms = (
+        Trace.zeros(len(rows)),
+        choices.astype(np.float64) if choices.dtype.kind == "f" else None,
+    )
+    if uniforms is None:
+        trace.tokens[:] = choices
+    for indices, size in zip((rows, trace.tokens), logits.shape, strict=True):
+        if ((indices < 0) | (indices >= size)).any():
+            raise IndexError(f"a row or token is outside the logits, of shape {tuple(logits.shape)}")
+    distinct, starts = np.unique(rows, return_index=True)
+    arrays = *vars(trace).values(), logits.contiguous(), distinct, np.append(starts, len(rows)), uniforms
+    kernels("read_rows", *arrays, len(distinct), logits.shape[1], float(temperature))
+    return trace
+
+
+def _read_in_chunks(logits: Tensor, rows: NDArray, choices: NDArray, temperature: float) -> Trace:
+    step = max(1, (CPU_CHUNK if logits.device.type == "cpu" else GPU_CHUNK) // logits.shape[1])
     at, chosen = (torch.as_tensor(column, device=logits.device) for column in (rows, choices))
     # A chunk ends after `step` rows of logits or `step` tokens, as each token takes a copy of its row.
     parts, low = [], 0
@@ -53,10 +83,7 @@ def read(logits: Tensor, rows: ArrayLike, choices: ArrayLike, temperature: float
         chunk = logits[first : rows[high - 1] + 1].float()
         parts.append(_read(chunk, at[low:high] - first, chosen[low:high], temperature))
         low = high
-    trace = Trace(*(torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True)))
-    if np.isnan(trace.entropies).any():
-        raise FloatingPointError("the model's logits are not finite")
-    return trace[np.argsort(order)]
+    return Trace(*(torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True)))
 
 
 def _read(logits: Tensor, rows: Tensor, choices: Tensor, temperature: float) -> tuple[Tensor, ...]:
