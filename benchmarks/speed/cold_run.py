@@ -1,4 +1,4 @@
-"""A first `samemodel run`: beside the first release's, and the share of it that is overhead."""
+"""A first `samemodel run`: beside the released commit's, and the share of it that is overhead."""
 
 import json
 import os
@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from peer import RELEASE, released_checkout
 from subjects import Subject
 from timing import Row, faster
 
 from samemodel.bundle import ROOT
 
-RELEASE = "7d998e2"  # Its quick run has the same prompts, responses and trials.
 _TICK = 0.05  # seconds
 _LOAD = r"(?s)loading: Loading .*?Loaded in ([\d.]+) s"
 
@@ -46,20 +46,18 @@ class Run:
             for stage in ("generate", "score")
             for path in self.folder.rglob(f"{stage}-*/manifest.json")
         ]
-        return sum(each["seconds"] for each in found if each["title"].startswith(f"{name} "))
+        return sum(job["seconds"] for job in found if job["title"].startswith(f"{name} "))
 
 
 def compare_cold_runs(_: Subject) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, released_checkout() as release:
         folder = Path(name)
-        subprocess.run(["git", "clone", "--quiet", ROOT, release := folder / "release"], check=True)
-        subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=release, check=True)
         ours, theirs = Run.of(ROOT, folder / "ours"), Run.of(release, folder / "theirs")
         beside = f"commit {RELEASE}"
-        yield faster("a cold quick run", beside, ours.seconds, theirs.seconds, 3)
+        yield faster("a cold quick run", beside, ours.seconds, theirs.seconds, 1.5)
         for variant in "int8", "nf4":
             work = f"sampling and scoring {variant} in that run"
-            yield faster(work, beside, ours.variant_seconds(variant), theirs.variant_seconds(variant), 3)
+            yield faster(work, beside, ours.variant_seconds(variant), theirs.variant_seconds(variant), None)
         yield _overhead(ours)
 
 

@@ -2,12 +2,14 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import torch
+from peer import PEERS
 from subjects import NEW_TOKENS
 
-PEERS = Path(".peers").absolute()  # made by `make peers`
+
+def is_installed() -> bool:
+    return (PEERS / "model.gguf").exists()
 
 
 def decoding_seconds(prompt_tokens: int, sequences: int) -> float:

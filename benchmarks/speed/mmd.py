@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from llama_cpp import PEERS
+from peer import PEERS
 from references import by_prompt, respond
 from subjects import Subject
 from timing import Row, faster, timed

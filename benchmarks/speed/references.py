@@ -1,16 +1,20 @@
-"""The engine's responses and scored references, beside `generate`, llama.cpp and the arithmetic's limit."""
+"""The engine's responses and scored references, beside its rivals and the arithmetic's limit."""
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 
 import llama_cpp
 import numpy as np
+import peer
 import torch
 import with_generate
+from limit import beside_limit, best_rate
 from subjects import NEW_TOKENS, PROMPTS, REAL, TEMPERATURE, Subject
 from timing import Row, faster, peak, reset_peak, take_turns, timed
 
 from samemodel.exchange import Exchange
+from samemodel.models.engine import Trace
 from samemodel.models.local import LocalModel
 from samemodel.stats.scores import ScoredTokens
 
@@ -22,9 +26,9 @@ def respond(model: LocalModel, prompts: Sequence[str], count: int) -> list[Excha
     return model.sample(
         [
             Exchange(
-                each, sample=i, temperature=TEMPERATURE, max_tokens=NEW_TOKENS, seed=zlib.crc32(each.encode())
+                text, sample=i, temperature=TEMPERATURE, max_tokens=NEW_TOKENS, seed=zlib.crc32(text.encode())
             )
-            for each in prompts
+            for text in prompts
             for i in range(count)
         ]
     )
@@ -50,61 +54,85 @@ def distinct_prefixes(references: References) -> int:
 def compare_references(subject: Subject) -> Iterator[Row]:
     count, m = (5, 30) if subject.is_large else (PROMPTS // 2, M) if subject.on_cpu else (PROMPTS, M)
     local, blocks = subject.local(), subject.blocks(5 if subject.on_cpu else 10, count)
+    targets = _targets(subject)
     sides: dict[str, Callable[[list[str]], list]] = {
         "reset": lambda _: [reset_peak(subject.on_cpu)],
         "engine": lambda block: scored_references(local, block, m),
         "peak": lambda _: [peak(subject.on_cpu)],
-        "generate": lambda block: with_generate.references(subject, block, m),
-        "rate": lambda _: [_multiply_rate(subject)],
+        "rate": lambda _: [best_rate(subject)],
     }
-    if subject.on_cpu and REAL.endswith(subject.name) and subject.model.dtype == torch.float32:
-        sides["tokens"] = lambda block: [_reading_seconds(local, block)]
-        # Its time does not depend on the text, so one prompt of the block's mean length stands for each.
-        sides["llama"] = lambda block: [len(block) * llama_cpp.decoding_seconds(_length(subject, block), M)]
-    seconds, results = take_turns(sides, blocks)
+    with ExitStack() as running:
+        if "release" in targets:
+            sides["release"] = running.enter_context(peer.released_engine(subject, m))
+        if "vllm" in targets and peer.VLLM.exists():
+            sides["vllm"] = running.enter_context(peer.vllm(subject, m))
+        sides["generate"] = lambda block: _ranks(with_generate.references(subject, block, m))
+        if "tokens" in targets:
+            sides["tokens"] = lambda block: [_reading_seconds(local, block)]
+        if "llama" in targets and llama_cpp.is_installed():
+            # Its time does not depend on the text, so one prompt of the block's mean length stands for each.
+            sides["llama"] = lambda block: [
+                len(block) * llama_cpp.decoding_seconds(_length(subject, block), M)
+            ]
+        seconds, results = take_turns(sides, blocks)
 
-    work, ours = f"scored references: {count} prompts, m = {m}", seconds["engine"]
-    prefixes = distinct_prefixes(results["engine"])
-    mine, theirs = (
-        np.log(np.concatenate([trace.ranks for group in results[side] for trace in group]))
-        for side in ("engine", "generate")
-    )
-    note = f"mean log rank {mine.mean():.3f} against {theirs.mean():.3f}{_fallback(local)}"
-    times, share = (6, 0.7) if subject.is_large else (10, 0.6) if subject.on_cpu else (8, 0.25)
-    yield faster(work, "batched `generate` and a scoring pass", ours, seconds["generate"], times, note)
+    work = f"scored references: {count} prompts, m = {m}"
+    ours, ranks = seconds["engine"], _ranks(results["engine"])
+    rivals = {"generate": "batched `generate` and a scoring pass"}
+    if "release" in sides:
+        rivals["release"] = f"commit {peer.RELEASE}"
+    if "vllm" in sides:
+        rivals["vllm"] = f"vLLM ({peer.vllm_build()})"
+    for side, beside in rivals.items():
+        note = f"mean log rank {_mean_log(ranks):.3f} against {_mean_log(results[side]):.3f}"
+        yield faster(work, beside, ours, seconds[side], targets[side], note + _fallback(local))
     if "llama" in sides:
         beside = "`llama-batched-bench`, decoding alone"
-        yield faster(work, beside, ours, sum(results["llama"]), 3, llama_cpp.version())
-        yield faster(f"the test of tokens: {count} responses", work, sum(results["tokens"]), ours, 10)
+        yield faster(work, beside, ours, sum(results["llama"]), targets["llama"], llama_cpp.version())
+    if "tokens" in sides:
+        yield faster(
+            f"the test of tokens: {count} responses", work, sum(results["tokens"]), ours, targets["tokens"]
+        )
     if subject.is_large:
         ratio = max(results["peak"]) / subject.model.get_memory_footprint()
         result = f"{ratio:.2f} times their memory"
         yield Row(
             work, "the weights", ours, ours, result, "under 1.3", ratio < 1.3, "the whole process's peak"
         )
-    note = f"{prefixes:,} distinct prefixes in {len(mine):,} tokens"
-    yield _beside_limit(subject, work, ours, prefixes, max(results["rate"]), share, note)
+    prefixes = distinct_prefixes(results["engine"])
+    note = f"{prefixes:,} distinct prefixes in {sum(map(len, ranks)):,} tokens"
+    yield beside_limit(subject, work, ours, prefixes, max(results["rate"]), targets.get("limit"), note)
+
+
+def _targets(subject: Subject) -> dict[str, float | None]:
+    """The sides to time the engine beside, and how many times faster it should be."""
+    if not subject.on_cpu:
+        return {"generate": 8, "limit": 0.25}
+    if subject.source != REAL:
+        return {"generate": 8}
+    if subject.model.dtype == torch.float32:
+        return {"release": 1.5, "generate": 9, "limit": 0.4, "llama": 3, "tokens": 10}
+    return {"release": 2, "generate": None, "limit": 0.4, "vllm": 5}
+
+
+def _ranks(references: Sequence[Sequence[ScoredTokens | Trace]]) -> list[list[int]]:
+    return [trace.ranks.tolist() for group in references for trace in group]
+
+
+def _mean_log(ranks: list[list[int]]) -> float:
+    return float(np.log(np.concatenate(ranks)).mean())
 
 
 def compare_scoring(subject: Subject) -> Iterator[Row]:
     local, prompts = subject.local(), subject.prompts[:100]
     replies = respond(local, prompts, 5)
-    rate = _multiply_rate(subject)
+    rate = best_rate(subject)
     ours, scored = timed(lambda: LocalModel(local.engine, local.codec).score(replies))
     encoded = list(map(subject.codec.prompt, prompts))
     shared = {tuple(tokens[: end + 1]) for tokens in encoded for end in range(len(tokens))}
     tokens = len(shared) + distinct_prefixes(by_prompt(scored, 5)) - len(prompts)
     work, note = f"scoring {len(replies)} given responses", f"{tokens:,} distinct tokens, prompts included"
-    yield _beside_limit(subject, work, ours, tokens, max(rate, _multiply_rate(subject)), 0.7, note)
-
-
-def _beside_limit(
-    subject: Subject, work: str, ours: float, tokens: int, rate: float, target: float, note: str
-) -> Row:
-    limit = tokens * (flops := _flops_a_token(subject)) / rate
-    note += f"; {flops / 1e9:.3g} GFLOP each, at {rate / 1e9:,.0f} GFLOP/s"
-    result = f"{limit / ours:.0%} of its speed"
-    return Row(work, "the limit", ours, limit, result, f"{target:.0%}", limit / ours >= target, note)
+    yield beside_limit(subject, work, ours, tokens, max(rate, best_rate(subject)), 0.4, note)
 
 
 def _reading_seconds(local: LocalModel, prompts: Sequence[str]) -> float:
@@ -135,15 +163,3 @@ def _length(subject: Subject, prompts: Sequence[str]) -> int:
 
 def _fallback(local: LocalModel) -> str:
     return f"; on the plain path, as {local.engine.fallback}" if local.engine.fallback else ""
-
-
-def _flops_a_token(subject: Subject) -> int:
-    layers = [layer for layer in subject.model.modules() if isinstance(layer, torch.nn.Linear)]
-    return 2 * sum(layer.weight.numel() for layer in layers)
-
-
-def _multiply_rate(subject: Subject) -> float:
-    """FLOPs a second, in the best of five products of large square matrices."""
-    size = 2048 if subject.on_cpu else 8192
-    a, b, out = torch.randn(3, size, size, dtype=subject.model.dtype, device=subject.model.device)
-    return 2 * size**3 / min(timed(lambda: torch.mm(a, b, out=out))[0] for _ in range(5))

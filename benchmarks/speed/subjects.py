@@ -16,7 +16,7 @@ from samemodel.models.loading import load_model, load_tokenizer
 from samemodel.models.local import LocalModel
 from samemodel.models.text import Codec
 
-REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REAL, LARGE = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM3-3B"
 TEMPERATURE, NEW_TOKENS, PROMPTS = 0.5, 30, 20
 _DATE = "2024-07-26"
 
@@ -47,11 +47,15 @@ SHAPES: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Subject:
-    name: str
+    source: str  # a hub id, a folder or one of SHAPES
     model: PreTrainedModel
     codec: Codec
     prompts: list[str]  # ten times PROMPTS, of which any first tenth or more is varied
     openings: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.source.rpartition("/")[2]
 
     @property
     def on_cpu(self) -> bool:
@@ -87,7 +91,7 @@ def _real(name: str, dtype: str, device: str) -> Subject:
         load_model(Path(name), dtype=dtype, device=device),
         Codec(load_tokenizer(Path(name)), _DATE),
     )
-    return Subject(name.rpartition("/")[2], model, codec, mixed[: 10 * PROMPTS], _lines("openings.txt"))
+    return Subject(name, model, codec, mixed[: 10 * PROMPTS], _lines("openings.txt"))
 
 
 def _lines(name: str) -> list[str]:

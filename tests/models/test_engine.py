@@ -264,6 +264,6 @@ def test_the_default_budget_is_a_share_of_the_free_memory(monkeypatch):
         monkeypatch.setattr(batching.psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
         return batching.budget_bytes(tiny_model().cpu(), None)
 
-    assert budget(2**30) == 2 * budget(2**29) == 0.85 * 2**28
-    assert budget(2**40) == 0.85 * 2**30
+    assert budget(2**30) == 2 * budget(2**29) == pytest.approx(0.85 * 2**28 / 1.4)
+    assert budget(2**40) == budget(2**50) < 2 * 2**30 / 1.4
     assert batching.budget_bytes(tiny_model().cpu(), 2) * 1.4 < 2 * 2**30  # as resident memory

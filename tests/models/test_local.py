@@ -98,8 +98,12 @@ def test_a_trace_from_sampling_is_that_of_the_text():
         assert_traces(model, CODEC.prompt("Hello"), response.trace, 1.5)
 
 
-def test_below_float32_no_response_is_scored_by_the_pass_that_drew_it():
-    assert [response.trace for response in respond(tiny_model().bfloat16())] == [None, None]
+def test_samples_that_will_not_be_scored_keep_no_trace():
+    model = tiny_model().bfloat16()
+    kept, plain = (respond(model, count=20, will_score=will_score) for will_score in (True, False))
+    assert [response.raw for response in kept] == [response.raw for response in plain]
+    assert any(response.trace for response in kept)
+    assert not any(response.trace for response in plain)
 
 
 def test_a_system_prompt_changes_the_responses():

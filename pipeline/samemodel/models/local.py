@@ -5,8 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import torch
-
 from samemodel.errors import UserError
 from samemodel.exchange import Exchange
 from samemodel.models.engine import Engine, Trace
@@ -21,6 +19,7 @@ class LocalModel(LanguageModel):
     engine: Engine
     codec: Codec
     use_generate: bool = False
+    will_score: bool = True  # its own samples, whose scores it then keeps as it draws them
     # By prompt, normalised text and temperature. A text is scored once, so that equal texts tie.
     _scored: dict[tuple[str, str, float], Trace] = field(default_factory=dict)
 
@@ -40,6 +39,7 @@ class LocalModel(LanguageModel):
             stop=stop - ends if decoding.ignore_eos else stop | ends,
             decoding=decoding,
             use_generate=self.use_generate,
+            traced=self.will_score,
         )
         drawn: dict[str, Any] = dict(zip(prompts, samples, strict=True))
         return [self._answer(query, drawn[query.prompt][query.sample], temperature) for query in queries]
@@ -65,9 +65,7 @@ class LocalModel(LanguageModel):
     def _answer(self, query: Exchange, sample: Trace | Sequence[int], temperature: float) -> Exchange:
         sampled = sample.tokens.tolist() if isinstance(sample, Trace) else list(sample)
         response = self.codec.decode(sampled)
-        # Below float32, rounding differs between passes and helps choose the token, so the sampling
-        # pass could flatter its own samples. There, both sides are scored by the same later pass.
-        if isinstance(sample, Trace) and self.engine.model.dtype == torch.float32:
+        if isinstance(sample, Trace):
             tokens = self.codec.response(text := self.codec.normalise(response))
             if tokens == sampled[: len(tokens)]:
                 self._scored[query.prompt, text, temperature] = sample[: len(tokens)]

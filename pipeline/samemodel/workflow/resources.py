@@ -81,7 +81,7 @@ def _request(specs: Sequence[Spec], config: Config, retry: int) -> Resources:
     if weights_gb and asked.gpu:
         memory_gb += min(weights_gb, _MOST_ON_HOST_GB)
     elif weights_gb:  # A CPU keeps a batch and a repacked copy too.
-        memory_gb += (2 * weights_gb + (config.compute.memory_gb or 1)) * 2**retry
+        memory_gb += (2 * weights_gb + (config.compute.memory_gb or 2)) * 2**retry
     resources: Resources = {
         "mem_mb": math.ceil(1024 * memory_gb),
         "runtime": (asked.base_minutes + math.ceil(_TIME_MARGIN * seconds(specs, config) / 60)) * 2**retry,

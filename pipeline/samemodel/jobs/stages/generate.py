@@ -22,7 +22,7 @@ def run(spec: Generate, out: Path, context: Context) -> None:
     prompts = pd.read_parquet(context.open(block.sample) / "prompts.parquet").prompt.tolist()
     prompts = prompts[block.start : block.stop]
     sampling = context.part(0, _SAMPLING_SHARE if spec.is_reference else 1)
-    model = serve(spec.model, sampling, use_generate=spec.use_generate)
+    model = replace(serve(spec.model, sampling), use_generate=spec.use_generate, will_score=spec.is_reference)
     decoding: dict[str, Any] = dict(spec.decoding)
     asked = Exchange(
         "", temperature=spec.temperature, max_tokens=spec.max_new_tokens, decoding=Decoding(**decoding)

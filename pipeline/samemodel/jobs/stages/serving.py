@@ -39,7 +39,7 @@ def _load_model(weights: Spec | Folder, dtype: str, context: Context, **options:
 
 
 @offline()
-def serve(spec: Model, context: Context, *, unpacked: bool = False, use_generate: bool = False) -> LocalModel:
+def serve(spec: Model, context: Context, *, unpacked: bool = False) -> LocalModel:
     """The weights stay loaded until others are asked for."""
     key = spec.loaded, unpacked
     if key not in context.loaded:
@@ -51,7 +51,7 @@ def serve(spec: Model, context: Context, *, unpacked: bool = False, use_generate
                 attach_adapter(model, folder)
         context.loaded[key] = Engine(model, context.runtime.memory_gb)
     (engine := context.loaded[key]).progress = context.progress
-    return LocalModel(engine, load_codec(spec, context), use_generate)
+    return LocalModel(engine, load_codec(spec, context))
 
 
 def load_codec(spec: Model, context: Context) -> Codec:

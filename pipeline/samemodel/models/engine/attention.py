@@ -85,13 +85,14 @@ class Rows:
 
 @dataclass
 class Pass:
-    """One pass through the model, of a tree's nodes from `first` on."""
+    """One pass through the model, of a tree's newest nodes or, once more, of some older ones."""
 
     parents: Indices  # of every node so far. A parent has a lower number, and a root's is -1.
     positions: Indices
-    first: int
+    nodes: Indices
     cache: Cache
     lay_out: Callable[[], Sequence[Rows]]  # in parts which together give each query its path
+    is_repeat: bool = False
     layer: int = -1
 
     @cached_property
@@ -101,7 +102,9 @@ class Pass:
     def keys_and_values(self, key: Tensor, value: Tensor) -> list[Tensor]:
         """Called once a layer, in order."""
         self.layer += 1
-        return self.cache.extended(self.layer, self.first, key, value)
+        if self.is_repeat:
+            return list(self.cache.layers[self.layer])
+        return self.cache.extended(self.layer, self.nodes[0], key, value)
 
 
 def _by_operators(
@@ -110,7 +113,7 @@ def _by_operators(
     if query.is_cpu and kernel is kernels.plain:
         query = query.float()  # A CPU multiplies small matrices fastest so.
     is_windowed = scaling.window and scaling.window < tree.parts[0].keys.shape[1]
-    if not (tree.first or is_windowed or scaling.softcap or scaling.sinks is not None):
+    if len(tree.parts) == 1 and not (is_windowed or scaling.softcap or scaling.sinks is not None):
         return tree.parts[0].attend_causally(query, key, value, scaling.scale)
     first, *others = (rows.attend(query, key, value, scaling, kernel) for rows in tree.parts)
     whole = sum(others, first)
@@ -125,8 +128,8 @@ def _compiled(tree: Pass, query: Tensor, key: Tensor, value: Tensor, scaling: Sc
         return _by_operators(kernels.plain, tree, query, key, value, scaling)
     output = query.new_empty(*query.shape[:3], value.shape[2])
     sinks = None if scaling.sinks is None else scaling.sinks.float()
-    arrays = output, query.contiguous(), key, value, tree.parents, tree.positions, sinks
-    sizes = tree.first, *query.shape, value.shape[2], scaling.window or 0
+    arrays = output, query.contiguous(), key, value, tree.parents, tree.positions, tree.nodes, sinks
+    sizes = *query.shape, value.shape[2], scaling.window or 0
     run("attend", *arrays, *sizes, float(scaling.scale), float(scaling.softcap or 0))
     return output
 

@@ -10,32 +10,36 @@ from numpy.typing import NDArray
 from transformers import PreTrainedModel
 
 _GPU_SHARE, _CPU_SHARE = 0.6, 0.25  # of the memory that is free
+_ENOUGH = 2 * 2**30  # On a CPU, more than this or a quarter of the weights is no faster.
 _USABLE = 0.85  # of a budget; the allocator keeps some of what is freed
 _RESIDENT = 1.4  # times a batch's estimate: the most that a process on a CPU has been seen to grow by
 
 
 def budget_bytes(model: PreTrainedModel, memory_gb: float | None) -> float:
-    """What a batch's estimate may come to. On a CPU, more than a quarter of the weights is no faster."""
-    if memory_gb:
-        return _USABLE * memory_gb * 2**30 / (_RESIDENT if model.device.type == "cpu" else 1)
+    """What a batch's estimate may come to."""
+    budget = memory_gb * 2**30 if memory_gb else _share_of_free_memory(model)
+    return _USABLE * budget / (_RESIDENT if model.device.type == "cpu" else 1)
+
+
+def _share_of_free_memory(model: PreTrainedModel) -> float:
     if model.device.type == "cuda":
         torch.cuda.empty_cache()
         share = _GPU_SHARE * min(
             torch.cuda.mem_get_info(x)[0] for x in {x.device for x in model.parameters()}
         )
     else:
-        share = min(
-            _CPU_SHARE * psutil.virtual_memory().available, max(2**30, model.get_memory_footprint() / 4)
-        )
+        enough = max(_ENOUGH, model.get_memory_footprint() / 4)
+        share = min(_CPU_SHARE * psutil.virtual_memory().available, enough)
     # In coarse steps, so that a job which is done again mostly gets the same batches.
-    return _USABLE * 2 ** (math.floor(4 * math.log2(share)) / 4)
+    return 2 ** (math.floor(4 * math.log2(share)) / 4)
 
 
 @dataclass(frozen=True)
 class MemoryCost:
-    """Bytes that a model needs beside its weights. A CPU works in float32."""
+    """Bytes that a model needs beside its weights. A CPU may work in float32, even for half precision."""
 
     cache: int  # to keep one token's keys and values
+    gathered: int  # to copy those of one layer, as torch's attention needs
     work: int  # to pass one token through a layer
     logits: int
 
@@ -43,16 +47,17 @@ class MemoryCost:
     def of(cls, model: PreTrainedModel) -> "MemoryCost":
         config = model.config.get_text_config()
         layers = getattr(config, "per_layer_config", None) or [config] * config.num_hidden_layers
-        size, keys = 4 if model.device.type == "cpu" else model.dtype.itemsize, 0
+        size, keys = 4 if model.device.type == "cpu" else model.dtype.itemsize, []
         for layer in layers:
             heads = getattr(layer, "num_attention_heads", 1)
             head = getattr(layer, "head_dim", None) or config.hidden_size // heads
-            keys += (getattr(layer, "num_key_value_heads", None) or heads) * head
-        return cls(2 * size * keys, size * 24 * config.hidden_size, size * config.vocab_size)
+            keys.append((getattr(layer, "num_key_value_heads", None) or heads) * head)
+        cache = 2 * model.dtype.itemsize * sum(keys)
+        return cls(cache, 4 * size * max(keys), size * 24 * config.hidden_size, size * config.vocab_size)
 
     def tree(self, prompts: int, rows: int, length: int, steps: int) -> int:
         prompt = length * (self.work + (self.cache if steps else 0))
-        return prompts * prompt + rows * (steps * self.cache + self.work + 2 * self.logits)
+        return prompts * prompt + rows * (steps * (self.cache + self.gathered) + self.work + 2 * self.logits)
 
     def teacher_forced(self, prompts: int, rows: int, length: int, steps: int) -> int:
         nodes = rows * steps * (2 * self.work + self.logits)

@@ -67,12 +67,14 @@ class Engine:
         max_new_tokens: int,
         stop: Collection[int],
         use_generate: bool = False,
+        traced: bool = True,
         decoding: Decoding = PLAIN,
     ) -> list[list[Trace]] | list[list[Tokens]]:
         """Draw `count` independent continuations of each prompt, without their stop token.
 
         The tree returns traces. Each sample has random numbers of its own, from its prompt's seed, so
-        up to rounding it does not depend on the batch. `generate` and int8 give tokens alone.
+        up to rounding it does not depend on the batch. `generate` and int8 give tokens alone, as
+        does a call that is not `traced`, which is faster below float32.
         """
         counts = [count] * len(prompts)
         if use_generate or not self._tree_serves(prompts, max_new_tokens):
@@ -93,6 +95,7 @@ class Engine:
 
             # An architecture that failed the self-check is not trusted to ignore padding either.
             return self._map(generate, prompts, counts, max_new_tokens, self._memory.generate, use_generate)
+        traced = traced and not self._int8
         uniforms = [np.random.default_rng(seed).random((count, max_new_tokens)) for seed in seeds]
 
         def walk(prompt_of: Indices, sample_of: Indices) -> list[Trace]:
@@ -105,11 +108,12 @@ class Engine:
                     temperature,
                     stop,
                     decoding,
+                    traced and self.model.dtype != torch.float32,
                     self._within_batch,
                 )
 
         traces = self._map(walk, prompts, counts, max_new_tokens, self._memory.tree, True)
-        return [[trace.tokens.tolist() for trace in group] for group in traces] if self._int8 else traces
+        return traces if traced else [[trace.tokens.tolist() for trace in group] for group in traces]
 
     @torch.inference_mode()
     def score(

@@ -1,14 +1,19 @@
 """Faster forms of a model's linear layers on a CPU. Each does the same sums."""
 
+import math
+import weakref
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
 Replacements = dict[tuple[Any, str], Callable[..., Any]]  # by a layer or module, and the name in it
+
+_WIDEST = 2048  # outputs of the head that are computed at once
 
 
 def faster_layers(model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool) -> Replacements:
@@ -19,7 +24,7 @@ def faster_layers(model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool) 
     if model.device.type != "cpu":
         return {}
     # Emulated half precision is 3 to 8 times slower than float32 rounded at the end, for the same sums.
-    native = one_dnn and model.dtype == torch.bfloat16 and _has_bfloat16()
+    native = one_dnn and model.dtype == torch.bfloat16 and has_bfloat16()
     arithmetic = model.dtype if native else torch.float32
     layers: list[Any] = [x for x in model.modules() if type(x) in (torch.nn.Linear, Conv1D) or _is_4bit(x)]
     # Where a layer has a `forward` of its own, a quantizer or accelerate has put it there.
@@ -51,10 +56,10 @@ def int8_layers(model: PreTrainedModel) -> Replacements:
     return {(x, "forward"): unrounded(x) for x in model.modules() if type(x).__name__ == "Linear8bitLt"}
 
 
-def _has_bfloat16() -> bool:
+def has_bfloat16() -> bool:
     """oneDNN claims it on every AVX-512 processor, and emulates it on those without the instructions."""
     emulated = torch.cpu._is_avx512_supported() and not torch.cpu._is_avx512_bf16_supported()
-    return torch.ops.mkldnn._is_mkldnn_bf16_supported() and not emulated
+    return has_one_dnn() and torch.ops.mkldnn._is_mkldnn_bf16_supported() and not emulated
 
 
 def _is_4bit(layer: torch.nn.Module) -> bool:
@@ -71,9 +76,44 @@ def _forward(
         weight = dequantize_4bit(weight.data, weight.quant_state).to(dtype)
     weight = weight.detach().to(arithmetic)
     bias = None if layer.bias is None else layer.bias.to(arithmetic)
+    if len(weight) <= 8 * _WIDEST:
+        product = _product(weight, bias, one_dnn, copy)
+        return lambda x: product(x.to(arithmetic)).to(dtype)
+    spans = [slice(start, start + _WIDEST) for start in range(0, len(weight), _WIDEST)]
+    products = [_product(weight[span], None if bias is None else bias[span], one_dnn, copy) for span in spans]
+    memory, width = Recycled(), len(weight)
+
+    def in_spans(x: Tensor) -> Tensor:
+        x, output = x.to(arithmetic), memory.empty((*x.shape[:-1], width), dtype)
+        for span, product in zip(spans, products, strict=True):
+            output[..., span] = product(x)
+        return output
+
+    return in_spans
+
+
+def _product(weight: Tensor, bias: Tensor | None, one_dnn: bool, copy: bool) -> Callable[[Tensor], Tensor]:
     if not one_dnn:
-        return lambda x: torch.nn.functional.linear(x.to(arithmetic), weight, bias).to(dtype)
+        return lambda x: torch.nn.functional.linear(x, weight, bias)
     if copy:
         weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 256)
     linear = torch.ops.mkldnn._linear_pointwise
-    return lambda x: linear(x.to(arithmetic), weight, bias, "none", [], "").to(dtype)
+    return lambda x: linear(x, weight, bias, "none", [], "")
+
+
+class Recycled:
+    """Memory for logits, used again once nothing refers to the last ones.
+
+    The allocator hands so large a block back to the system, and then every page of the next one faults.
+    """
+
+    def __init__(self) -> None:
+        self._bytes = np.empty(0, np.uint8)
+        self._lent: Callable[[], object] = lambda: None
+
+    def empty(self, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+        size = math.prod(shape) * dtype.itemsize
+        if self._lent() is not None or not size <= len(self._bytes) <= 4 * size:
+            self._bytes = np.empty(2 * size, np.uint8)  # A page costs nothing until it is used.
+        self._lent = weakref.ref(lent := self._bytes[:size])
+        return torch.from_numpy(lent).view(dtype).view(shape)

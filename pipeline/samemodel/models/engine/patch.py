@@ -57,11 +57,11 @@ class Patch:
 def replaced(replacements: Replacements) -> Iterator[None]:
     own = {(owner, name): vars(owner).get(name) for owner, name in replacements}
     for (owner, name), function in replacements.items():
-        vars(owner)[name] = function
+        setattr(owner, name, function)
     try:
         yield
     finally:
         for (owner, name), before in own.items():
-            del vars(owner)[name]
+            delattr(owner, name)
             if before:
-                vars(owner)[name] = before
+                setattr(owner, name, before)

@@ -1,6 +1,7 @@
 """Decoding as a tree: each distinct prefix passes through the model once."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,9 +14,28 @@ from samemodel.models.engine.attention import PADDING, Cache, Indices, Pass, Row
 from samemodel.models.engine.sampler import shaped
 from samemodel.models.engine.vocabulary import Tokens, Trace, read
 
+_NUDGE_EVERY = 16
+_SURE_ODDS, _SAFE_LEAD = 9, 1.0  # the second in logits, where bfloat16's error is about 0.1
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """Distinct prefixes, by number."""
+
+    tokens: Indices  # the last of each
+    parents: Indices  # a root's is -1
+    positions: Indices
+    prompt_of: Indices  # Of prompts that share a node, one that ends there, and else any.
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __add__(self, other: "Nodes") -> "Nodes":
+        return Nodes(*(np.concatenate([mine, getattr(other, name)]) for name, mine in vars(self).items()))
+
 
 class Tree:
-    """A batch of prompts and the prefixes grown from them. `logits` has a row for each living node.
+    """A batch of prompts and the prefixes grown from them. `logits` has a row for each `living` node.
 
     Nodes are numbered as they are made, and their keys and values are stored once, by number.
     """
@@ -24,51 +44,72 @@ class Tree:
         """Read the prompts, and make room for `width` nodes at each of `depth` steps."""
         self._model = model
         self._lengths = np.array([len(prompt) for prompt in prompts])
-        self._prompt_of = np.arange(len(prompts))  # of each living node
-        self._paths = np.empty((len(prompts), 0), dtype=np.int64)  # its nodes after the prompt's
-        self._prompts, places, tokens = _pack(prompts, np.zeros_like(self._prompt_of))
-        self._ends = self._living = self._prompts[self._prompt_of, self._lengths - 1]
-        self._parents = _parents(self._prompts, places, np.full(len(prompts), -1))
-        self._positions = places % self._prompts.shape[1]
-        self._cache = Cache(len(tokens) + width * depth if depth else 0)
-
-        def lay_out() -> list[Rows]:
-            return [self._by_text(self._prompts, places, 0, np.zeros_like(self._lengths))]
-
-        whole = Pass(self._parents, self._positions, 0, self._cache, lay_out)
-        self.logits = self._forward(tokens, whole, logits_to_keep=self._tensor(self._ends))
+        self._prompts, places, tokens = _pack(prompts, np.zeros_like(self._lengths))
+        prompt_of, positions = np.divmod(places, self._prompts.shape[1])
+        parents = _parents(self._prompts, places, np.full(len(prompts), -1))
+        self._ends = self.living = self._prompts[np.arange(len(prompts)), self._lengths - 1]
+        prompt_of[self._ends] = np.arange(len(prompts))
+        self._nodes = Nodes(tokens, parents, positions, prompt_of)
+        self._cache = Cache(len(tokens) + width * depth if width or depth else 0)
+        self.logits = self._forward(
+            self._nodes,
+            np.arange(len(tokens)),
+            lambda: [self._by_text(self._prompts, places, 0, np.zeros_like(self._lengths))],
+            logits_to_keep=self._tensor(self._ends),
+        )
 
     def grow(self, parents: Indices, tokens: Indices) -> Indices:
         """Replace the living nodes by these children, and return their rows. Equal children share one."""
-        (parents, tokens), rows = np.unique(np.stack([parents, tokens]), axis=1, return_inverse=True)
-        first, own = len(self._parents), np.arange(len(parents))
-        positions = self._positions[self._living[parents]] + 1
-        self._parents = np.concatenate([self._parents, self._living[parents]])
-        self._positions = np.concatenate([self._positions, positions])
-        self._living, self._prompt_of = first + own, self._prompt_of[parents]
-        self._paths = np.column_stack([self._paths[parents], self._living])
-
-        def lay_out() -> list[Rows]:
-            by_path = own[:, None], own, positions[:, None], self._paths, self._positions[self._paths]
-            return [self._by_prompt(self._prompt_of, positions), Rows(*map(self._tensor, by_path))]
-
+        (parents, tokens), rows = np.unique(
+            np.stack([self.living[parents], tokens]), axis=1, return_inverse=True
+        )
+        old = self._nodes
+        self._nodes += Nodes(tokens, parents, old.positions[parents] + 1, old.prompt_of[parents])
+        self.living = np.arange(len(old), len(self._nodes))
         del self.logits  # so that two steps' logits are never held at once
-        self.logits = self._forward(tokens, Pass(self._parents, self._positions, first, self._cache, lay_out))
+        self.logits = self._forward(self._nodes, self.living, lambda: self._by_path(self.living))
         return rows
+
+    def again(self, nodes: Indices) -> Tensor:
+        """The logits after these nodes from a second pass, which rounds otherwise than their first."""
+        with self._model.get_input_embeddings().register_forward_hook(lambda _, __, output: _nudged(output)):
+            return self._forward(self._nodes, nodes, lambda: self._by_path(nodes), is_repeat=True)
 
     def teacher_forced(self, prompt_of: Indices, texts: Sequence[Tokens]) -> tuple[Tensor, Indices]:
         """The logits after each distinct prefix of these texts, and the row for each of their tokens."""
-        nodes, places, tokens = _pack(texts, prompt_of)
-        text, step = np.divmod(places, nodes.shape[1])
-        first, positions = len(self._parents), self._lengths[prompt_of[text]] + step
-        parents = np.concatenate([self._parents, _parents(first + nodes, places, self._ends[prompt_of])])
+        rows, places, tokens = _pack(texts, prompt_of)
+        text, step = np.divmod(places, rows.shape[1])
+        first, starts = len(self._nodes), self._lengths[prompt_of]
+        parents = _parents(first + rows, places, self._ends[prompt_of])
+        new = Nodes(tokens, parents, starts[text] + step, prompt_of[text])
+        return self._forward(
+            self._nodes + new,
+            first + np.arange(len(new)),
+            lambda: [
+                self._by_prompt(new.prompt_of, new.positions),
+                self._by_text(rows, places, first, starts),
+            ],
+        ), rows
 
-        def lay_out() -> list[Rows]:
-            by_text = self._by_text(nodes, places, first, self._lengths[prompt_of])
-            return [self._by_prompt(prompt_of[text], positions), by_text]
-
-        forced = Pass(parents, np.concatenate([self._positions, positions]), first, self._cache, lay_out)
-        return self._forward(tokens, forced), nodes
+    def _by_path(self, nodes: Indices) -> list[Rows]:
+        """Their prompts' rows, and a row for each node with the keys of its path after the prompt."""
+        prompt_of, positions, own = (
+            self._nodes.prompt_of[nodes],
+            self._nodes.positions[nodes],
+            np.arange(len(nodes)),
+        )
+        starts, steps = self._lengths[prompt_of], [nodes]
+        for _ in range((positions - starts).max()):
+            steps.append(self._nodes.parents[steps[-1]].clip(min=0))
+        paths, back = np.column_stack(steps), positions[:, None] - np.arange(len(steps))
+        by_path = (
+            own[:, None],
+            own,
+            positions[:, None],
+            paths,
+            np.where(back < starts[:, None], PADDING, back),
+        )
+        return [self._by_prompt(prompt_of, positions), Rows(*map(self._tensor, by_path))]
 
     def _by_text(self, nodes: Indices, places: Indices, first: int, starts: Indices) -> Rows:
         """A row for each text, with its own keys."""
@@ -87,9 +128,17 @@ class Tree:
         places = prompt * queries.shape[1] + slot
         return Rows(*map(self._tensor, (queries, places, positions[queries], self._prompts, key_positions)))
 
-    def _forward(self, tokens: Indices, tree: Pass, **options: Tensor) -> Tensor:
-        ids, at = self._tensor(tokens)[None], self._tensor(tree.positions[tree.first :])[None]
-        return self._model(input_ids=ids, position_ids=at, use_cache=False, tree=tree, **options).logits[0]
+    def _forward(
+        self,
+        tree: Nodes,
+        nodes: Indices,
+        lay_out: Callable[[], list[Rows]],
+        is_repeat: bool = False,
+        **options: Tensor,
+    ) -> Tensor:
+        ids, at = self._tensor(tree.tokens[nodes])[None], self._tensor(tree.positions[nodes])[None]
+        one = Pass(tree.parents, tree.positions, nodes, self._cache, lay_out, is_repeat)
+        return self._model(input_ids=ids, position_ids=at, use_cache=False, tree=one, **options).logits[0]
 
     def _tensor(self, array: Indices) -> Tensor:
         return torch.as_tensor(array, device=self._model.device)
@@ -117,6 +166,13 @@ def _parents(nodes: Indices, places: Indices, roots: Indices) -> Indices:
     return np.column_stack([roots, nodes[:, :-1]]).ravel()[places]
 
 
+def _nudged(embeddings: Tensor) -> Tensor:
+    """In half precision, with the last bit of a few numbers flipped. Each later rounding then falls anew."""
+    nudged = embeddings.clone()
+    nudged.view(torch.int16)[..., ::_NUDGE_EVERY] ^= 1
+    return nudged
+
+
 def sample(
     model: PreTrainedModel,
     prompts: Sequence[Tokens],
@@ -125,16 +181,20 @@ def sample(
     temperature: float,
     stop: Collection[int],
     decoding: Decoding,
+    rescore: bool,
     progress: Callable[[float], None] = lambda _: None,
 ) -> list[Trace]:
     """Continue a prompt for each row of uniform numbers, each of which draws one token.
 
     The traces are of the model's whole distribution, whatever `decoding` does to the draws.
+
+    Below float32, rounding helps choose a token, so the pass that drew it flatters it. With `rescore`,
+    each token that was in doubt is traced by a second pass, as another model's token would be.
     """
     count, steps = uniforms.shape
     whole, lengths = Trace.zeros(count, steps), np.full(count, steps)
     tree = Tree(model, prompts, width=count, depth=steps - 1)
-    alive, rows = np.arange(count), prompt_of
+    alive, rows, sources = np.arange(count), prompt_of, np.zeros_like(whole.tokens)
     for step in range(steps):
         progress((step + 1) / (steps + 1))
         choices: NDArray = uniforms[alive, step]
@@ -144,12 +204,29 @@ def sample(
             logits = shaped(tree.logits[nodes], histories, temperature, decoding)
             choices = read(logits, node_of, choices, temperature).tokens
         whole[alive, step] = taken = read(tree.logits, rows, choices, temperature)
+        sources[alive, step] = tree.living[rows]
         lengths[alive[np.isin(taken.tokens, list(stop))]] = step
         going = lengths[alive] > step + 1
         if not going.any():
             break
         alive, rows = alive[going], tree.grow(rows[going], taken.tokens[going])
+    if rescore:
+        del tree.logits
+        is_kept = np.arange(steps) < lengths[:, None]
+        doubted = np.unique(sources[is_kept & _is_in_doubt(whole.log_probs, temperature)])
+        for start in range(0, len(doubted), count):
+            nodes = doubted[start : start + count]
+            at = is_kept & np.isin(sources, nodes)
+            whole[at] = read(
+                tree.again(nodes), nodes.searchsorted(sources[at]), whole.tokens[at], temperature
+            )
     return [whole[row, :length] for row, length in enumerate(lengths)]
+
+
+def _is_in_doubt(log_probs: NDArray[np.float32], temperature: float) -> NDArray[np.bool_]:
+    """All but the tokens that were sure to be drawn, and whose lead no rounding could take away."""
+    log_odds = max(np.log(_SURE_ODDS), _SAFE_LEAD / temperature)
+    return log_probs - np.finfo(np.float32).eps < -np.logaddexp(0, -log_odds)
 
 
 def score(

@@ -59,7 +59,7 @@ def _compiled(compiler: list[str]) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             made = Path(scratch, library.name)
-            command = [*compiler, "-shared", "-o", made, *_HERE.glob("*.c"), "-lm"]
+            command = [*compiler, "-shared", "-o", str(made), *map(str, _HERE.glob("*.c")), "-lm"]
             subprocess.run(command, capture_output=True, check=True)
             made.replace(library)
     return library

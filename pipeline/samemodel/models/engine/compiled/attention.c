@@ -51,12 +51,12 @@ INLINE void multiply(floats *sums, int64_t rows, const floats *vectors, int64_t 
     }
 }
 
-// queries: (count, heads, group, size), of the nodes from `first` on. keys: (nodes, heads, size).
+// queries: (count, heads, group, size), of the nodes `asking`. keys: (nodes, heads, size).
 // values: (nodes, heads, value_size). sinks: (heads, group), or NULL. A window or softcap of 0 is none.
 void attend(int64_t threads, number *outputs, const number *queries, const number *keys, const number *values,
-            const int64_t *parents, const int64_t *positions, const float *sinks, int64_t first, int64_t count,
-            int64_t heads, int64_t group, int64_t size, int64_t value_size, int64_t window, float scale,
-            float softcap) {
+            const int64_t *parents, const int64_t *positions, const int64_t *asking, const float *sinks,
+            int64_t count, int64_t heads, int64_t group, int64_t size, int64_t value_size, int64_t window,
+            float scale, float softcap) {
     int64_t width = ((size > value_size ? size : value_size) + 15) / 16 * 16;
 #pragma omp parallel for collapse(2) schedule(dynamic) num_threads(threads)
     for (int64_t start = 0; start < count * group; start += LANES)
@@ -70,8 +70,8 @@ void attend(int64_t threads, number *outputs, const number *queries, const numbe
             for (int lane = 0; lane < LANES; lane++) {
                 int64_t index = MIN(start + lane, count * group - 1), token = index / group;
                 rows[lane] = (token * heads + head) * group + index % group;
-                walk.cursors[lane] = first + token;
-                walk.oldest[lane] = window ? positions[first + token] - window + 1 : -1;
+                walk.cursors[lane] = asking[token];
+                walk.oldest[lane] = window ? positions[asking[token]] - window + 1 : -1;
                 if (sinks) best[lane] = sinks[head * group + index % group], total[lane] = 1;
                 widen(block_keys[lane], queries + rows[lane] * size, size);
                 for (int64_t at = 0; at < size; at++) query[at][lane] = ((float *)block_keys[lane])[at] * scale;

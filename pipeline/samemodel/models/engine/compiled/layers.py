@@ -18,16 +18,15 @@ from transformers.models.llama import modeling_llama as llama
 from samemodel.models.engine.compiled import Kernels
 from samemodel.models.engine.linear import Replacements, int8_layers
 
+_ROTARY = "apply_rotary_pos_emb"
+
 
 def compiled_layers(model: PreTrainedModel, kernels: Kernels) -> Replacements:
     forwards = {(layer, "forward"): forward for layer, forward in _forwards(model, kernels)}
     rotations = {
-        (module, "apply_rotary_pos_emb"): partial(_rotary, kernels, model.dtype, module.apply_rotary_pos_emb)
+        (module, _ROTARY): partial(_rotary, kernels, model.dtype, own)
         for module in {sys.modules[type(layer).__module__] for layer in model.modules()}
-        if all(
-            _is_copy(getattr(module, name, None), getattr(llama, name))
-            for name in ("apply_rotary_pos_emb", "rotate_half")
-        )
+        if (own := vars(module).get(_ROTARY)) and _is_like_llamas_rotary(kernels, model.dtype, own)
     }
     return {**forwards, **rotations}
 
@@ -48,14 +47,12 @@ def _forwards(model: PreTrainedModel, kernels: Kernels) -> Iterator[tuple[Any, C
         yield from ((layer, partial(_int8, kernels, model.dtype, layer)) for layer in int8)
 
 
-def _is_copy(function: Any, original: Any) -> bool:
-    def code(of: Any) -> tuple:
-        found = inspect.unwrap(getattr(of, "forward", of)).__code__
-        return found.co_code, found.co_names, [x for x in found.co_consts if x != of.__doc__]
+def _is_copy(function: Callable, original: Callable) -> bool:
+    def code(of: Callable) -> object:
+        found = getattr(inspect.unwrap(of), "__code__", None)
+        return found and (found.co_code, found.co_names, found.co_consts)
 
-    return inspect.isfunction(inspect.unwrap(getattr(function, "forward", function))) and code(
-        function
-    ) == code(original)
+    return code(function) == code(original)
 
 
 def _rms_norm(kernels: Kernels, layer: Any, x: Tensor) -> Tensor:
@@ -89,6 +86,18 @@ def _rotary(kernels: Kernels, dtype: torch.dtype, own: Callable, *given: Any, **
     return rotated(queries), rotated(keys)
 
 
+def _is_like_llamas_rotary(kernels: Kernels, dtype: torch.dtype, own: Callable) -> bool:
+    """Its code is hidden in a wrapper, so it is known by its result."""
+    x = _random(4, 1, 2, 3, 8).to(dtype)
+    given = x[0], x[1], x[2, :, 0], x[3, :, 0]
+    try:
+        return torch.allclose(
+            torch.cat(own(*given)), torch.cat(_rotary(kernels, dtype, own, *given)), atol=1e-6
+        )
+    except (IndexError, RuntimeError, TypeError, ValueError):  # It takes other arguments.
+        return False
+
+
 def _int8(kernels: Kernels, dtype: torch.dtype, layer: Any, x: Tensor) -> Tensor:
     weights = layer.weight.data
     scales = layer.weight.SCB if layer.state.SCB is None else layer.state.SCB
@@ -109,5 +118,9 @@ def _int8(kernels: Kernels, dtype: torch.dtype, layer: Any, x: Tensor) -> Tensor
 
 def _is_like_bitsandbytes(kernels: Kernels, dtype: torch.dtype, layer: Any) -> bool:
     """The self-check cannot hold int8 to its own layers, whose results depend on the batch. This does."""
-    x = 2.5 * torch.randn(20, layer.in_features, generator=torch.Generator().manual_seed(0)).to(dtype)
+    x = 2.5 * _random(20, layer.in_features).to(dtype)
     return torch.allclose(layer(x), _int8(kernels, dtype, layer, x), rtol=1e-6, atol=1e-6)
+
+
+def _random(*shape: int) -> Tensor:
+    return torch.randn(shape, generator=torch.Generator().manual_seed(0))
