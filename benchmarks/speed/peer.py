@@ -17,7 +17,7 @@ from samemodel.bundle import ROOT
 
 RELEASE = "3083369"
 PEERS = ROOT / ".peers"  # made by `make peers`
-VLLM = PEERS / "vllm"  # made by `make vllm`
+VLLM = ROOT / ".vllm"  # made by `make vllm`
 
 Peer = Callable[[list[str]], list[list[int]]]  # from prompts to the ranks of their references' tokens
 

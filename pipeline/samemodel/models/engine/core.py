@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 EMPTY = Trace.zeros(0)
+_SPARE = 1.65  # times a batch's estimate, which comes to the whole budget: the room for a copy of the weights
 
 
 class Engine:
@@ -47,7 +48,7 @@ class Engine:
         self._memory = MemoryCost.of(model)
         self._checked = 0
         self._batch = 0.0, 1.0  # the shares of the call at which the batch in hand begins and ends
-        on_cpu, self._spare = model.device.type == "cpu", 2.4 * self._budget
+        on_cpu, self._spare = model.device.type == "cpu", _SPARE * self._budget
         self.patch = Patch(
             model, self._spare, one_dnn=on_cpu and has_one_dnn(), fused=not on_cpu, compiled=on_cpu
         )
@@ -223,7 +224,7 @@ class Engine:
         if self.fallback is None and length > self._checked:
             self.fallback, self._checked = mismatch(self.model, self.patch, longest, length), length
             if self.fallback:
-                log.info("Trying public operators only, since %s.", self.fallback)
+                log.info("Trying torch's public operators only, since %s.", self.fallback)
                 self.patch = Patch(self.model, self._spare)
                 self.fallback = mismatch(self.model, self.patch, longest, length)
             if self.fallback:
