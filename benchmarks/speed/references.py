@@ -55,6 +55,9 @@ def compare_references(subject: Subject) -> Iterator[Row]:
     count, m = (5, 30) if subject.is_large else (PROMPTS // 2, M) if subject.on_cpu else (PROMPTS, M)
     local, blocks = subject.local(), subject.blocks(5 if subject.on_cpu else 10, count)
     targets = _targets(subject)
+    share = (
+        count if subject.is_large else 1
+    )  # `generate` then takes minutes a prompt, so it is timed on the middle one.
     sides: dict[str, Callable[[list[str]], list]] = {
         "reset": lambda _: [reset_peak(subject.on_cpu)],
         "engine": lambda block: scored_references(local, block, m),
@@ -66,7 +69,9 @@ def compare_references(subject: Subject) -> Iterator[Row]:
             sides["release"] = running.enter_context(peer.released_engine(subject, m))
         if "vllm" in targets and peer.VLLM.exists():
             sides["vllm"] = running.enter_context(peer.vllm(subject, m))
-        sides["generate"] = lambda block: _ranks(with_generate.references(subject, block, m))
+        sides["generate"] = lambda block: _ranks(
+            with_generate.references(subject, block[share // 2 :: share], m)
+        )
         if "tokens" in targets:
             sides["tokens"] = lambda block: [_reading_seconds(local, block)]
         if "llama" in targets and llama_cpp.is_installed():
@@ -85,6 +90,9 @@ def compare_references(subject: Subject) -> Iterator[Row]:
         rivals["vllm"] = f"vLLM ({peer.vllm_build()})"
     for side, beside in rivals.items():
         note = f"mean log rank {_mean_log(ranks):.3f} against {_mean_log(results[side]):.3f}"
+        if side == "generate" and share > 1:
+            note = f"the rival was timed on one prompt, and counted {share} times"
+            seconds[side] *= share
         yield faster(work, beside, ours, seconds[side], targets[side], note + _fallback(local))
     if "llama" in sides:
         beside = "`llama-batched-bench`, decoding alone"
