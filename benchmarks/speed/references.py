@@ -55,9 +55,8 @@ def compare_references(subject: Subject) -> Iterator[Row]:
     count, m = (5, 30) if subject.is_large else (PROMPTS // 2, M) if subject.on_cpu else (PROMPTS, M)
     local, blocks = subject.local(), subject.blocks(5 if subject.on_cpu else 10, count)
     targets = _targets(subject)
-    share = (
-        count if subject.is_large else 1
-    )  # `generate` then takes minutes a prompt, so it is timed on the middle one.
+    # On a large model `generate` takes minutes a prompt, so it is timed on the middle one.
+    share = count if subject.is_large else 1
     sides: dict[str, Callable[[list[str]], list]] = {
         "reset": lambda _: [reset_peak(subject.on_cpu)],
         "engine": lambda block: scored_references(local, block, m),
@@ -87,7 +86,7 @@ def compare_references(subject: Subject) -> Iterator[Row]:
     if "release" in sides:
         rivals["release"] = f"commit {peer.RELEASE}"
     if "vllm" in sides:
-        rivals["vllm"] = f"vLLM ({peer.vllm_build()})"
+        rivals["vllm"] = f"vLLM ({peer.vllm_build()}), uncompiled"
     for side, beside in rivals.items():
         note = f"mean log rank {_mean_log(ranks):.3f} against {_mean_log(results[side]):.3f}"
         if side == "generate" and share > 1:

@@ -1,5 +1,7 @@
 """The C kernels against torch's operators, and the engine without them."""
 
+import functools
+
 import bitsandbytes
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ import torch
 
 from models.test_engine import ON_TREE, PROMPTS, sample, tokens_of
 from plain_model import assert_traces, logits_of
-from samemodel.models.engine import Engine, compiled, vocabulary
+from samemodel.models.engine import Engine, attention, compiled, patch, vocabulary
 from samemodel.models.engine.compiled.layers import compiled_layers
 from samemodel.models.engine.linear import Recycled
 from tiny import tiny_model
@@ -20,9 +22,9 @@ needs_compiler = pytest.mark.skipif(not compiled.kernels_for(CPU, torch.float32)
 @pytest.fixture
 def no_compiler(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
-    compiled.kernels_for.cache_clear()
-    yield
-    compiled.kernels_for.cache_clear()
+    afresh = functools.cache(compiled.kernels_for.__wrapped__)
+    for module in compiled, attention, patch, vocabulary:
+        monkeypatch.setattr(module, "kernels_for", afresh)
 
 
 @pytest.mark.parametrize("architecture", ON_TREE)
@@ -103,12 +105,20 @@ def test_int8_equals_bitsandbytes_to_the_bit(dtype, rows, spread):
     assert torch.equal(ours(x), layer(x))
 
 
-def test_a_wide_head_gives_the_models_own_logits_and_overwrites_none_in_use():
-    model = tiny_model(vocab_size=20_000).cpu()
+def test_the_head_gives_the_models_own_logits_and_overwrites_none_in_use():
+    model = tiny_model(vocab_size=5000).cpu()
     pairs = [(prompt, [7]) for prompt in PROMPTS[:3]]
     found = list(Engine(model, memory_gb=1e-9).logits(pairs))
     for (prompt, _), logits in zip(pairs, found, strict=True):
         torch.testing.assert_close(logits, logits_of(model, prompt)[-1:].float(), atol=2e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("compiler", ["false", 'cc "', "cc -no-such-flag"])
+def test_a_broken_compiler_is_named_and_does_no_harm(compiler, no_compiler, monkeypatch, caplog):
+    monkeypatch.setenv("CC", compiler)
+    with caplog.at_level("INFO"):
+        assert compiled.kernels_for(CPU, torch.float32) is None
+    assert "no C kernels could be compiled" in caplog.text
 
 
 def test_memory_is_recycled_only_once_no_view_of_it_is_left():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from models.test_engine import sample
+from models.test_engine import PROMPTS, sample, tokens_of
 from samemodel.models.engine import Engine, tree
 from tiny import tiny_model
 
@@ -33,3 +33,12 @@ def test_in_half_precision_just_the_tokens_in_doubt_take_a_second_pass(monkeypat
 def test_at_a_low_temperature_a_sure_token_may_lead_by_a_rounding_error():
     assert tree._is_in_doubt(np.float32([0, -1e-3]), 0.01).tolist() == [True, True]
     assert tree._is_in_doubt(np.float32([0, -0.1, -0.11]), 0.5).tolist() == [False, False, True]
+
+
+def test_given_texts_are_not_scored_by_a_repeat_of_the_pass_that_drew_them(monkeypatch):
+    engine = Engine(tiny_model().bfloat16())
+    monkeypatch.setattr(tree, "_is_in_doubt", lambda log_probs, _: np.zeros(log_probs.shape, bool))
+    drawn = sample(engine, count=1)
+    scored = engine.score(PROMPTS, tokens_of(drawn), temperature=0.7)
+    first, second = (np.concatenate([trace.entropies for (trace,) in traces]) for traces in (drawn, scored))
+    assert (first != second).mean() > 0.9

@@ -18,7 +18,12 @@ _RESIDENT = 1.4  # times a batch's estimate: the most that a process on a CPU ha
 def budget_bytes(model: PreTrainedModel, memory_gb: float | None) -> float:
     """What a batch's estimate may come to."""
     budget = memory_gb * 2**30 if memory_gb else _share_of_free_memory(model)
-    return _USABLE * budget / (_RESIDENT if model.device.type == "cpu" else 1)
+    return budget * estimate_share(model)
+
+
+def estimate_share(model: PreTrainedModel) -> float:
+    """The share of a budget that a batch's estimate may take."""
+    return _USABLE / (_RESIDENT if model.device.type == "cpu" else 1)
 
 
 def _share_of_free_memory(model: PreTrainedModel) -> float:

@@ -13,7 +13,7 @@ from transformers import PreTrainedModel
 from samemodel.decoding import PLAIN, Decoding
 from samemodel.models.engine import plain, tree
 from samemodel.models.engine.attention import Indices
-from samemodel.models.engine.batching import Cost, MemoryCost, batch_size, budget_bytes
+from samemodel.models.engine.batching import Cost, MemoryCost, batch_size, budget_bytes, estimate_share
 from samemodel.models.engine.linear import has_one_dnn, int8_layers
 from samemodel.models.engine.patch import Patch
 from samemodel.models.engine.selfcheck import mismatch
@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 EMPTY = Trace.zeros(0)
-_SPARE = 1.65  # times a batch's estimate, which comes to the whole budget: the room for a copy of the weights
 
 
 class Engine:
@@ -48,7 +47,7 @@ class Engine:
         self._memory = MemoryCost.of(model)
         self._checked = 0
         self._batch = 0.0, 1.0  # the shares of the call at which the batch in hand begins and ends
-        on_cpu, self._spare = model.device.type == "cpu", _SPARE * self._budget
+        on_cpu, self._spare = model.device.type == "cpu", self._budget / estimate_share(model)
         self.patch = Patch(
             model, self._spare, one_dnn=on_cpu and has_one_dnn(), fused=not on_cpu, compiled=on_cpu
         )
@@ -97,6 +96,7 @@ class Engine:
             # An architecture that failed the self-check is not trusted to ignore padding either.
             return self._map(generate, prompts, counts, max_new_tokens, self._memory.generate, use_generate)
         traced = traced and not self._int8
+        rescore = traced and self.model.dtype != torch.float32
         uniforms = [np.random.default_rng(seed).random((count, max_new_tokens)) for seed in seeds]
 
         def walk(prompt_of: Indices, sample_of: Indices) -> list[Trace]:
@@ -109,7 +109,7 @@ class Engine:
                     temperature,
                     stop,
                     decoding,
-                    traced and self.model.dtype != torch.float32,
+                    rescore,
                     self._within_batch,
                 )
 

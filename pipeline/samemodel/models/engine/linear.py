@@ -32,7 +32,10 @@ def faster_layers(model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool) 
     weights = sum(layer.weight.numel() * (2 if _is_4bit(layer) else 1) for layer in layers)
     if not (copy := weights * arithmetic.itemsize <= spare_bytes):
         layers = [x for x in layers if type(x) is torch.nn.Linear and x.weight.dtype == arithmetic]
-    return {(layer, "forward"): _forward(layer, model.dtype, arithmetic, one_dnn, copy) for layer in layers}
+    head = model.get_output_embeddings()
+    return {
+        (x, "forward"): _forward(x, model.dtype, arithmetic, one_dnn, copy, is_head=x is head) for x in layers
+    }
 
 
 def has_one_dnn() -> bool:
@@ -67,7 +70,7 @@ def _is_4bit(layer: torch.nn.Module) -> bool:
 
 
 def _forward(
-    layer: Any, dtype: torch.dtype, arithmetic: torch.dtype, one_dnn: bool, copy: bool
+    layer: Any, dtype: torch.dtype, arithmetic: torch.dtype, one_dnn: bool, copy: bool, *, is_head: bool
 ) -> Callable[[Tensor], Tensor]:
     weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
     if _is_4bit(layer):
@@ -76,7 +79,7 @@ def _forward(
         weight = dequantize_4bit(weight.data, weight.quant_state).to(dtype)
     weight = weight.detach().to(arithmetic)
     bias = None if layer.bias is None else layer.bias.to(arithmetic)
-    if len(weight) <= 8 * _WIDEST:
+    if not is_head:
         product = _product(weight, bias, one_dnn, copy)
         return lambda x: product(x.to(arithmetic)).to(dtype)
     spans = [slice(start, start + _WIDEST) for start in range(0, len(weight), _WIDEST)]

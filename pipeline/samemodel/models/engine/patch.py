@@ -55,6 +55,7 @@ class Patch:
 
 @contextmanager
 def replaced(replacements: Replacements) -> Iterator[None]:
+    """Every thread sees the replacements, so only one may run a model at a time."""
     own = {(owner, name): vars(owner).get(name) for owner, name in replacements}
     for (owner, name), function in replacements.items():
         setattr(owner, name, function)

@@ -20,7 +20,7 @@ def mismatch(model: PreTrainedModel, patch: Patch, text: Tokens, length: int) ->
     """Why the tree cannot serve sequences of this length, or None if it can.
 
     Two prompts of unequal length, made of `text`, are decoded for two steps, the longer with a fork.
-    The same tokens are then taken in one teacher-forced pass.
+    The last step is repeated, and the same tokens are then taken in one teacher-forced pass.
     """
     long = list(islice(cycle(text), max(length - 2, 2)))
     short, a, b = long[: min(len(long) - 1, 5)], text[0], text[-1]
@@ -35,10 +35,12 @@ def mismatch(model: PreTrainedModel, patch: Patch, text: Tokens, length: int) ->
             steps.append(tree.logits[rows[:2]])
             rows = tree.grow(rows, np.array([b, a, a]))
             steps.append(tree.logits[rows[:2]])
+            again = tree.again(tree.living[rows[:2]])
             logits, nodes = tree.teacher_forced(np.array([0, 1, 1]), [[a, b], [b, a], [a, a]])
         walked = torch.stack(steps, dim=1)
         forced = torch.cat([walked[:, :1], logits[nodes[:2]]], dim=1)
-        found = torch.stack([walked, forced]).flatten(1, 2).float()
+        repeated = torch.cat([walked[:, :2], again[:, None]], dim=1)
+        found = torch.stack([walked, forced, repeated]).flatten(1, 2).float()
         error = ((found - expected).std(-1) / expected.std(-1)).max().item()
     except torch.OutOfMemoryError:
         raise

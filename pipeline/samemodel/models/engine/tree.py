@@ -1,6 +1,7 @@
 """Decoding as a tree: each distinct prefix passes through the model once."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,7 +73,7 @@ class Tree:
 
     def again(self, nodes: Indices) -> Tensor:
         """The logits after these nodes from a second pass, which rounds otherwise than their first."""
-        with self._model.get_input_embeddings().register_forward_hook(lambda _, __, output: _nudged(output)):
+        with _rounding_anew(self._model):
             return self._forward(self._nodes, nodes, lambda: self._by_path(nodes), is_repeat=True)
 
     def teacher_forced(self, prompt_of: Indices, texts: Sequence[Tokens]) -> tuple[Tensor, Indices]:
@@ -93,28 +94,24 @@ class Tree:
 
     def _by_path(self, nodes: Indices) -> list[Rows]:
         """Their prompts' rows, and a row for each node with the keys of its path after the prompt."""
-        prompt_of, positions, own = (
-            self._nodes.prompt_of[nodes],
-            self._nodes.positions[nodes],
-            np.arange(len(nodes)),
-        )
-        starts, steps = self._lengths[prompt_of], [nodes]
+        prompt_of, positions = self._nodes.prompt_of[nodes], self._nodes.positions[nodes]
+        starts, ancestors = self._lengths[prompt_of], [nodes]
         for _ in range((positions - starts).max()):
-            steps.append(self._nodes.parents[steps[-1]].clip(min=0))
-        paths, back = np.column_stack(steps), positions[:, None] - np.arange(len(steps))
-        by_path = (
-            own[:, None],
-            own,
-            positions[:, None],
-            paths,
-            np.where(back < starts[:, None], PADDING, back),
+            ancestors.append(self._nodes.parents[ancestors[-1]].clip(min=0))
+        key_positions = positions[:, None] - np.arange(len(ancestors))
+        by_path = self._rows(
+            queries=np.arange(len(nodes))[:, None],
+            places=np.arange(len(nodes)),
+            positions=positions[:, None],
+            keys=np.column_stack(ancestors),
+            key_positions=np.where(key_positions < starts[:, None], PADDING, key_positions),
         )
-        return [self._by_prompt(prompt_of, positions), Rows(*map(self._tensor, by_path))]
+        return [self._by_prompt(prompt_of, positions), by_path]
 
     def _by_text(self, nodes: Indices, places: Indices, first: int, starts: Indices) -> Rows:
         """A row for each text, with its own keys."""
-        positions = starts[:, None] + np.arange(nodes.shape[1])
-        return Rows(*map(self._tensor, (nodes, places, positions, first + nodes, positions)))
+        at = starts[:, None] + np.arange(nodes.shape[1])
+        return self._rows(queries=nodes, places=places, positions=at, keys=first + nodes, key_positions=at)
 
     def _by_prompt(self, prompt: Indices, positions: Indices) -> Rows:
         """A row for each prompt, with its keys and the queries that grow from it."""
@@ -124,9 +121,16 @@ class Tree:
         queries = np.zeros((len(self._lengths), slot.max() + 1), dtype=np.int64)
         queries[prompt, slot] = np.arange(len(prompt))
         key_positions = np.arange(self._prompts.shape[1])
-        key_positions = np.where(key_positions < self._lengths[:, None], key_positions, PADDING)
-        places = prompt * queries.shape[1] + slot
-        return Rows(*map(self._tensor, (queries, places, positions[queries], self._prompts, key_positions)))
+        return self._rows(
+            queries=queries,
+            places=prompt * queries.shape[1] + slot,
+            positions=positions[queries],
+            keys=self._prompts,
+            key_positions=np.where(key_positions < self._lengths[:, None], key_positions, PADDING),
+        )
+
+    def _rows(self, **arrays: Indices) -> Rows:
+        return Rows(**{name: self._tensor(array) for name, array in arrays.items()})
 
     def _forward(
         self,
@@ -166,11 +170,19 @@ def _parents(nodes: Indices, places: Indices, roots: Indices) -> Indices:
     return np.column_stack([roots, nodes[:, :-1]]).ravel()[places]
 
 
-def _nudged(embeddings: Tensor) -> Tensor:
-    """In half precision, with the last bit of a few numbers flipped. Each later rounding then falls anew."""
-    nudged = embeddings.clone()
-    nudged.view(torch.int16)[..., ::_NUDGE_EVERY] ^= 1
-    return nudged
+def _rounding_anew(model: PreTrainedModel) -> AbstractContextManager[object]:
+    """In half precision, flip the last bit of a few inputs, so that each later rounding falls anew.
+
+    Else a pass that scores a token could repeat, to the bit, the pass that drew it.
+    """
+
+    def nudged(_: torch.nn.Module, __: object, embeddings: Tensor) -> Tensor:
+        embeddings = embeddings.clone()
+        embeddings.view(torch.int16)[..., ::_NUDGE_EVERY] ^= 1
+        return embeddings
+
+    is_half = model.dtype != torch.float32
+    return model.get_input_embeddings().register_forward_hook(nudged) if is_half else nullcontext()
 
 
 def sample(
@@ -239,12 +251,13 @@ def score(
     """Trace a given continuation, of one token or more, for each entry of `prompt_of`."""
     lengths = np.array([len(text) for text in texts])
     table = np.array([[*text, *[0] * (lengths.max() - len(text))] for text in texts])
-    whole, tree = Trace.zeros(*table.shape), Tree(model, prompts, depth=lengths.max() - 1)
-    whole[:, 0] = read(tree.logits, prompt_of, table[:, 0], temperature)
-    if lengths.max() > 1:
-        logits, nodes = tree.teacher_forced(prompt_of, [text[:-1] for text in texts])
-        text, step = np.nonzero(np.arange(1, lengths.max()) < lengths[:, None])
-        whole[text, step + 1] = read(logits, nodes[text, step], table[text, step + 1], temperature)
+    with _rounding_anew(model):
+        whole, tree = Trace.zeros(*table.shape), Tree(model, prompts, depth=lengths.max() - 1)
+        whole[:, 0] = read(tree.logits, prompt_of, table[:, 0], temperature)
+        if lengths.max() > 1:
+            logits, nodes = tree.teacher_forced(prompt_of, [text[:-1] for text in texts])
+            text, step = np.nonzero(np.arange(1, lengths.max()) < lengths[:, None])
+            whole[text, step + 1] = read(logits, nodes[text, step], table[text, step + 1], temperature)
     return [whole[row, :length] for row, length in enumerate(lengths)]
 
 

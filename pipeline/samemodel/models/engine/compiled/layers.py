@@ -72,7 +72,7 @@ def _gated_mlp(kernels: Kernels, dtype: torch.dtype, layer: Any, x: Tensor) -> T
 
 def _rotary(kernels: Kernels, dtype: torch.dtype, own: Callable, *given: Any, **options: Any) -> Any:
     """For queries and keys of packed tokens, shaped (1, heads, tokens, size). `own` takes any other call."""
-    if options or len(given) != 4 or any(x.dtype != dtype for x in given):
+    if options or len(given) != 4 or any(x.dtype != dtype or not x.is_cpu for x in given):
         return own(*given, **options)
     queries, keys, cosines, sines = given
     if any((len(x), *x.shape[2:]) != (1, *cosines.shape[1:]) for x in (queries, keys)):
