@@ -21,7 +21,7 @@ KEYWORDS = {
     "audit": f"""{MODELS} api config-dir max-tokens model n out precision reference reference-samples
         responses seed suspect system-prompt temperature template-date test response-column where by
         reference-url reference-model reference-key-env reference-responses scorer stop-early series
-        quote top-k top-p min-p""",
+        quote choose-from top-k top-p min-p""",
     "trace": f"{MODELS} controls k n-prompts parent parents skip-unusable tester out",
     "run": "config-dir",
 }
@@ -71,14 +71,15 @@ FIELDS = {
 OPTIONS = {
     "style": "one-column two-column",
     "scale": "quick small small-360m paper",
-    "test": "combined ks lr mmd pit rut surprise tokens sequential",
+    "test": "combined ks lr mmd pit rut surprise tokens sequential near_ties",
     "score": "entropy log_likelihood log_rank lrr rank surprise",
     "prompts": "bigcodebench chat code math500 maths wildchat",
     "benchmark": "bench-a bench-b bundled mini hard",
     "variant": """alpaca anti-dan beavertails bf16 cold concierge cool dan evil-bot flowery fp16 fp32 fp4
         honest int8 nf4 pirate rtn8 terse tutor q8_0 q4_k_m fp8 w4a16 kv_fp8""",
     "experiment": """cooling domains jailbreak mismatch provenance providers quantization replacement routing
-        score_aware score_selection sft suspects sweeps quantizers methods""",
+        score_aware score_selection sft suspects sweeps quantizers methods near_ties
+        near_ties_honest""",
 }
 SIGNATURES = {
     samemodel.stats.rank_uniformity_test: "target reference rank seed",

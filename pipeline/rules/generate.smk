@@ -20,6 +20,17 @@ rule score:
     shell: jobs.command
 
 
+rule score_ties:
+    """Score the near ties in one block of greedy responses under a suspect."""
+    input: unpack(jobs.reads("score_tokens", "download", "build_variant", "train_lora"))
+    output: touch(jobs.marker("score_ties"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    threads: jobs.threads
+    resources: **jobs.needs("score_ties")
+    shell: jobs.command
+
+
 rule score_tokens:
     """Score one block of responses for the test of tokens."""
     input: unpack(jobs.reads("generate", "score_replies"))

@@ -4,7 +4,7 @@
 rule trials:
     """Estimate each test's power at each q."""
     localrule: True
-    input: unpack(jobs.reads("generate", "score", "score_replies", "score_suspect", "score_tokens"))
+    input: unpack(jobs.reads("generate", "score", "score_replies", "score_suspect", "score_ties", "score_tokens"))
     output: touch(jobs.marker("trials"))
     log: jobs.log
     benchmark: jobs.benchmark
@@ -26,7 +26,7 @@ rule compare_scores:
 rule provider_trials:
     """Estimate how often each test rejects one provider."""
     localrule: True
-    input: unpack(jobs.reads("generate", "score", "score_replies", "score_suspect", "score_tokens"))
+    input: unpack(jobs.reads("generate", "score", "score_replies", "score_suspect", "score_ties", "score_tokens"))
     output: touch(jobs.marker("provider_trials"))
     log: jobs.log
     benchmark: jobs.benchmark

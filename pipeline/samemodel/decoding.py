@@ -14,6 +14,7 @@ NUMBERS = {
     "frequency_penalty": (-10, 10),
     "presence_penalty": (-10, 10),
 }
+PENALTIES = ("repetition_penalty", "frequency_penalty", "presence_penalty")
 # Fields that it cannot be sampled under, each with the values that leave it off.
 CONSTRAINTS: dict[str, tuple[object, ...]] = {
     **dict.fromkeys(["logit_bias", "stop", "bad_words", "allowed_token_ids", "grammar", "json_schema"], ()),
@@ -25,6 +26,7 @@ CONSTRAINTS: dict[str, tuple[object, ...]] = {
     "response_format": ("text", {"type": "text"}),
     "tool_choice": ("auto",),
 }
+NEARLY_GREEDY = 1e-3  # a temperature that stands for 0, where a local model has to sample
 _WIDE_TOP_K = 1000  # for a server that takes neither 0 nor -1
 
 _END_OF_TURN = re.compile(r"<[|｜]\S+[|｜]>|</s>|<eos>|<end_of_turn>")  # and not a tag such as </answer>

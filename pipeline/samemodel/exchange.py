@@ -53,6 +53,7 @@ class Exchange:
     received: str | None = None  # ISO, in UTC
     temperature_check: str | None = None  # heeded, ignored or unchecked, by an audit's queries at 0
     seed_check: str | None = None  # fixed, if an audit's repeated queries got their first responses again
+    greedy_response: str | None = None  # if an audit asked this prompt again, at temperature 0
 
     # Who was asked, and who the reply says answered.
     endpoint: str | None = None

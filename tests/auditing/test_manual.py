@@ -78,7 +78,7 @@ def small(words):
         "audit": [
             *["--max-tokens=4"] * ("--max-tokens" not in rest),
             *["-n=6"] * (not of_files and not {"--series", "--responses"} <= set(rest)),
-            *["--reference-samples=2"] * (not of_files and "tokens" not in rest),
+            *["--reference-samples=2"] * (not of_files and not {"tokens", "--temperature"} & set(rest)),
         ],
         "trace": ["--n-prompts=40"],
         "prune": ["--yes"],

@@ -31,6 +31,7 @@ def audit(
     where: Mapping[str, object] | Names = (),
     by: Names = (),
     n: int | None = None,
+    choose_from: int | None = None,
     test: str | None = None,
     stop_early: bool = False,
     series: str | None = None,

@@ -120,7 +120,9 @@ def _endpoint(options: Options, saved: File | None, series: Series | None) -> En
             prompts = [
                 Conversation.of(x.prompt if asked.system_prompt else as_sent(x)).fields() for x in replies
             ]
-    return Endpoint(access.resolved(), prompts, options.column, asked, options.method.n)
+    return Endpoint(
+        access.resolved(), prompts, options.column, asked, options.method.n, options.method.choose_from
+    )
 
 
 def _tests(options: Options, asked: Exchange, runner: Runner) -> Tests:
@@ -129,7 +131,11 @@ def _tests(options: Options, asked: Exchange, runner: Runner) -> Tests:
         default = "tokens"  # Greedy responses cannot be ranked.
     else:
         default = "sequential" if method.stop_early or method.series else "wording" if is_trusted else "pit"
-    tests = Tests.choose(method.test or default, runner.config, is_trusted=is_trusted)
+    # In less precision, the reference's own rounding would be a part of every suspect's push.
+    sees_ties = asked.temperature == 0 and runner.config.dtype == "float32"
+    tests = Tests.choose(method.test or default, runner.config, is_trusted=is_trusted, sees_ties=sees_ties)
+    if method.choose_from and not tests.has_near_ties:
+        raise UserError("--choose-from is for near ties, which need --suspect, --temperature 0 and float32.")
     if TOKENS in tests.needs:
         options.require_unsampled()
     if method.series and tests.name == "sequential":
@@ -158,14 +164,16 @@ def _scorer(
 
     # A scorer reads a prompt in its own way.
     weights = Weights.open(
-        runner, replace(asked, api=None) if trusted else asked, own_precision=not options.config["dtype"]
+        runner,
+        replace(asked, api=None) if trusted else asked,
+        own_precision=not (options.config["dtype"] or tests.has_near_ties),
     )
     if options.asked.template_date and not weights.codec.prints_date:
         runner.progress("The chat template prints no date, so --template-date changes nothing.", None)
     if trusted:
         return comparing(trusted, weights, asked, tests.scores, weights.runner)
     if TOKENS in tests.needs:
-        return TeacherForcedScorer(weights, options.asked.max_tokens)
+        return TeacherForcedScorer(weights, options.asked.max_tokens, sees_ties=tests.has_near_ties)
     return SampledScorer(
         weights, tests.scores, forecast=bool(options.target) and not options.method.stop_early
     )

@@ -9,7 +9,7 @@ from itertools import accumulate
 from samemodel.auditing.admission import admit
 from samemodel.auditing.decide import decide
 from samemodel.auditing.diagnose.diagnosis import diagnose
-from samemodel.auditing.result import NO_EVIDENCE, Verdict
+from samemodel.auditing.result import DIFFERENT, NO_EVIDENCE, Verdict
 from samemodel.auditing.schedules.protocol import Schedule
 from samemodel.auditing.scorers.protocol import Scorer
 from samemodel.auditing.sources.protocol import Source
@@ -23,7 +23,10 @@ def run_audit(source: Source, scorer: Scorer, tests: Tests, schedule: Schedule) 
     verdicts = []
     # Where a file leaves out how it was sampled, it takes every plausible configuration to accuse.
     for assumed in assumptions(queries, scorer, schedule):
-        verdicts.append(verdict := _judge(source, assumed, scorer, tests, schedule))
+        verdict = _judge(source, assumed, scorer, tests, schedule)
+        if not schedule.remembers and (named := assumed.with_named_settings(verdict)):
+            verdict = _better(verdict, _judge(source, named, scorer, tests, schedule))
+        verdicts.append(verdict)
         if verdict.verdict == NO_EVIDENCE:
             return verdict
     return max(verdicts, key=lambda verdict: (verdict.verdict is None, verdict.p_value))
@@ -31,11 +34,18 @@ def run_audit(source: Source, scorer: Scorer, tests: Tests, schedule: Schedule) 
 
 def _judge(source: Source, assumed: Assumption, scorer: Scorer, tests: Tests, schedule: Schedule) -> Verdict:
     diagnosis = partial(diagnose, source=source, scorer=scorer, is_estimate=assumed.is_estimate)
-    batches = map(source.answer, schedule.batches(assumed.queries))
+    batches = map(assumed.as_served, map(source.answer, schedule.batches(assumed.queries)))
     for evidence in accumulate(scorer.score(batch, source.earlier) for batch in batches):
         decision = decide(evidence, tests, schedule, source.tally, assumed.p_value)
-        explanations = schedule.explain(decision.places, diagnosis)
+        explain = partial(diagnosis, heeds_temperature=decision.rules_out_a_temperature)
+        explanations = [] if assumed.named else schedule.explain(decision.places, explain)
         verdict = decision.verdict(source.name, scorer.settings(), [*assumed.findings, *explanations])
         if schedule.stops(verdict):
             break
     return schedule.conclude(source.annotate(evidence.annotate(verdict, decision.kept), evidence))
+
+
+def _better(as_asked: Verdict, as_named: Verdict) -> Verdict:
+    """Named settings are only near the true ones. So they can accuse only where no sampler has a say."""
+    accuses = as_named.verdict == DIFFERENT and as_named.settings.temperature == 0
+    return as_named if accuses or as_named.verdict == NO_EVIDENCE else as_asked

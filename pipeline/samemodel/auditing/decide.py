@@ -18,7 +18,7 @@ from samemodel.auditing.sources.protocol import Tally
 from samemodel.auditing.tests import Tests
 from samemodel.errors import UserError
 from samemodel.exchange import Exchange
-from samemodel.stats.hypothesis import bonferroni
+from samemodel.stats.hypothesis import Test, bonferroni
 from samemodel.stats.observed import Bounds, Effect, Mask
 
 MAX_GROUPS = 1000
@@ -98,9 +98,15 @@ class Decision:
     def rejects(self) -> bool:
         return self.p_value <= self.tests.alpha
 
+    @property
+    def rules_out_a_temperature(self) -> bool:
+        return not all(test.sees_the_sampler for test in self._rejecting)
+
     @cached_property
     def places(self) -> Places:
         """Where a diagnosis should look: the groups that reject most clearly, and then all rows."""
+        if self._rejecting and not any(test.sees_the_sampler for test in self._rejecting):
+            return {}
         if not (self.rejects or any(finding.name == "narrow_sampling" for finding in self._noticed)):
             return {}
         labels = [(group.column, group.value) for group in self._groups if group.rejects][:_PLACES]
@@ -188,6 +194,10 @@ class Decision:
         )
 
     @cached_property
+    def _rejecting(self) -> list[Test]:
+        return [x.test for x, bounds in self.outcomes if bounds.pvalue <= x.share * self.tests.alpha]
+
+    @cached_property
     def _noticed(self) -> list[Finding]:
         return [*count_findings(self.evidence.rows["prompt_gap"][self.kept]), *self.evidence.findings()]
 
@@ -236,7 +246,15 @@ def _accounts(evidence: Evidence) -> tuple[list[Exchange], pd.DataFrame]:
     replies, labels = [], []
     for entry in evidence.entries:
         texts = dict.fromkeys(
-            ["response", "reasoning", "tool_calls", "token_ids", "logprobs", "system_prompt"]
+            [
+                "response",
+                "greedy_response",
+                "reasoning",
+                "tool_calls",
+                "token_ids",
+                "logprobs",
+                "system_prompt",
+            ]
         )
         replies.append(replace(entry.exchange, prompt="", **texts))  # type: ignore[arg-type]
         labels.append(entry.labels)

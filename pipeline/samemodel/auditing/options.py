@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from samemodel.auditing.admission import require_known_beforehand
-from samemodel.auditing.config import as_list
+from samemodel.auditing.config import QUERIES, as_list
 from samemodel.auditing.scorers.trusted_replies import COLLECTION
 from samemodel.choices import TRUSTED_SAMPLES
 from samemodel.config.schema import TrustConfig
@@ -33,7 +33,7 @@ _NEEDS = {
     **dict.fromkeys(["test", "stop_early"], REFERENCES),
     "response_column": ("responses", "reference_responses"),
     "where": ("responses",),
-    **dict.fromkeys(["api_key_env", "extra", "collection"], ("base_url",)),
+    **dict.fromkeys(["api_key_env", "extra", "collection", "choose_from"], ("base_url",)),
     **dict.fromkeys(_LIMITS, ("base_url", "reference_url")),
     **dict.fromkeys(["dtype", "device", "trust_remote_code", "trust_pickle"], ("reference", "scorer")),
     "template_date": ("reference", "scorer"),
@@ -51,6 +51,7 @@ class Method:
     series: str | None
     by: list[str]
     n: int | None
+    choose_from: int | None  # so many prompts, of which the n most telling are sent
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,11 @@ class Options:
             "trust": TrustConfig(keywords["trust_remote_code"], keywords["trust_pickle"]),
             "cache_dir": str(keywords["cache_dir"]),
         }
-        method = Method(**given("test", "stop_early", "series", "n"), by=by)
+        method = Method(**given("test", "stop_early", "series", "n", "choose_from"), by=by)
+        if method.choose_from is not None and method.choose_from <= (n := method.n or QUERIES):
+            raise UserError(
+                f"--choose-from must be more than the {n} prompts that are sent. Raise it, or lower -n."
+            )
         out = None if keywords["out"] is None else Path(keywords["out"])
         return cls(
             call,

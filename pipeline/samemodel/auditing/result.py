@@ -12,6 +12,7 @@ from samemodel.config.schema import Config
 from samemodel.exchange import Exchange
 from samemodel.report.audit import text
 from samemodel.stats.carriers import Carrier
+from samemodel.stats.near_ties import Lean
 from samemodel.stats.observed import Effect
 from samemodel.stats.outliers import OutlierResult
 from samemodel.stats.tokens import Excess
@@ -26,6 +27,7 @@ class Finding:
     name: str
     text: str
     explains: bool = False  # it withholds the verdict: it could cause a rejection, or prevent one
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of the server's, which were not asked for
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,7 @@ class Details:
     logprob_errors: Mapping[str, float] = field(default_factory=dict)  # rms, from each model's logits
     carriers: Sequence[Carrier] = ()  # the openings, words and lengths in which two endpoints differ
     providers: OutlierResult | None = None  # with no reference, every two of them compared
+    leans: Mapping[str, Lean] = field(default_factory=dict)  # of the flips at near ties, toward each suspect
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from samemodel.config.schema import Config
 from samemodel.errors import UserError
 from samemodel.plugins.statistics import TestDefinition, load_scores
-from samemodel.stats import pit
+from samemodel.stats import near_ties, pit
 from samemodel.stats.comparison import Wording
 from samemodel.stats.hypothesis import REFERENCES, REPLIES, SUSPECTS, TOKENS, Bonferroni, Test
 from samemodel.stats.observed import Observed
@@ -33,13 +33,20 @@ class Tests:
     seed: int
 
     @classmethod
-    def choose(cls, name: str, config: Config, *, is_trusted: bool = False) -> "Tests":
-        """A suspect takes half of alpha, and leaves the rest for a substitute that nobody suspected."""
+    def choose(
+        cls, name: str, config: Config, *, is_trusted: bool = False, sees_ties: bool = False
+    ) -> "Tests":
+        """A suspect takes a share of alpha, and leaves the rest for a substitute that nobody suspected."""
         suspects, definitions = config.lr.suspects, [TestDefinition.find("pit", config)]
         chosen: dict[str, Test]
-        if name == "tokens":
+        leaning = {f"{near_ties.NAME}: {x}": near_ties.NearTies(x) for x in suspects if sees_ties}
+        if name == near_ties.NAME:
+            if not leaning:
+                raise UserError(f"--test {name} needs --suspect, --temperature 0 and a --dtype of float32.")
+            chosen = {**leaning}
+        elif name == "tokens":
             kinds = [*KINDS, *(f"logprobs: {suspect}" for suspect in dict.fromkeys(suspects))]
-            chosen = {kind: Tokens(kind) for kind in kinds}
+            chosen = {**{kind: Tokens(kind) for kind in kinds}, **leaning}
         elif name in ("wording", "mmd"):
             chosen = {name: Wording() if name == "wording" else pit.distance}
         elif name == "sequential" and is_trusted:
@@ -55,6 +62,10 @@ class Tests:
     @property
     def needs(self) -> set[str]:
         return {test.needs for test, _ in self.parts.values()}
+
+    @property
+    def has_near_ties(self) -> bool:
+        return any(isinstance(test, near_ties.NearTies) for test, _ in self.parts.values())
 
     def require(self, provides: Set[str]) -> None:
         for need in sorted(self.needs - provides):

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from samemodel.auditing.decide import UNSTATED_SHARE
-from samemodel.auditing.result import Finding
+from samemodel.auditing.result import Finding, Verdict
 from samemodel.auditing.schedules.protocol import Schedule
 from samemodel.auditing.scorers.protocol import Scorer
 from samemodel.auditing.spool import Spool
-from samemodel.decoding import Decoding
+from samemodel.decoding import NEARLY_GREEDY, Decoding
 from samemodel.errors import UserError
 from samemodel.inputs.logs import Entry
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from samemodel.models.serving.fit import Inferred
 
 _RESPONSES, _COHORTS = 400, 20  # at most: from which one configuration is inferred; configurations
-_NEARLY_GREEDY = 1e-3  # a temperature at which references can still be sampled
 
 Cohort = tuple[str, float | None, Decoding]  # a provider, and the settings that its rows state
 
@@ -31,6 +30,23 @@ class Assumption:
     findings: Sequence[Finding] = ()
     p_value: float | None = None  # that the reference gave them under some ordinary configuration
     is_estimate: bool = False  # a temperature was inferred that fits, and the true one is only near it
+    named: Mapping[str, Any] = field(default_factory=dict)  # settings that the server adds to every query
+
+    def as_served(self, replies: Spool) -> Spool:
+        if not self.named:
+            return replies
+        return Spool(
+            replace(x, exchange=replace(x.exchange, decoding=replace(x.exchange.decoding, **self.named)))
+            for x in replies
+        )
+
+    def with_named_settings(self, verdict: Verdict) -> Assumption | None:
+        """If a fitted configuration alone withholds the verdict, and greedy replies bear it out."""
+        causes = [finding.name for finding in verdict.findings if finding.explains]
+        named = [finding for finding in verdict.findings if finding.settings]
+        if causes != ["fitted_set_up"] or not named or len(verdict.settings.decoding) > 1:
+            return None
+        return replace(self, findings=[*self.findings, *named], named=named[0].settings)
 
 
 def assumptions(queries: Spool, scorer: Scorer, schedule: Schedule) -> Iterator[Assumption]:
@@ -95,7 +111,7 @@ def _filled(entry: Entry, inferred: Mapping[Cohort, Inferred], rank: int, scorer
         reply, **vars(plausible[min(rank, len(plausible) - 1)].replacing(reply.decoding.changed()))
     )
     if reply.temperature == 0 and scorer.obstacle(reply):
-        reply = replace(reply, temperature=_NEARLY_GREEDY)
+        reply = replace(reply, temperature=NEARLY_GREEDY)
     return replace(entry, exchange=reply)
 
 

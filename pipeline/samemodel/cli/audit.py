@@ -211,8 +211,9 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="rut: the paper's rank test; combined: it and a test of surprise; pit: those two with no random "
         "tie-break; lr: the likelihood-ratio test; tokens: whole responses, with no sampled references; "
-        "wording: two endpoints' replies, with no model; or one from --config-dir (default: pit; tokens at "
-        "temperature 0; wording without the weights. A suspect adds lr)",
+        "near_ties: whether greedy replies lean toward a suspect; wording: two endpoints' replies, with no "
+        "model; or one from --config-dir (default: pit; tokens at temperature 0; wording without the "
+        "weights. A suspect adds lr, or at temperature 0 near_ties)",
     )
     add(
         "--suspect",
@@ -228,6 +229,12 @@ def _parser() -> argparse.ArgumentParser:
         help="a precision that lr takes for honest; may be repeated (replaces float32 and bfloat16)",
     )
     add("-n", "--n", type=int, help="prompts (default: 100, or all of --responses)")
+    add(
+        "--choose-from",
+        type=int,
+        metavar="N",
+        help="at temperature 0, try N prompts on your machine, and send the n that say most of a suspect",
+    )
     add(
         "--reference-samples",
         type=int,

@@ -50,6 +50,7 @@ class VariantConfig:
     use_generate: bool = False  # sample with transformers' generate, not the engine
     stand_in: bool = False  # stands in for a persona or training set of the paper's
     top_p: Annotated[float | None, LEVEL] = None  # top-p truncation, which the reference never has
+    batch_size: Annotated[int | None, POSITIVE] = None  # prompts in one pass, which changes the rounding
 
 
 @dataclass
@@ -153,6 +154,7 @@ class ExperimentConfig:
     prompts: list[str] = field(default_factory=lambda: [II("prompts.name")])
     routing: Annotated[list[str], get_args(Routing)] = field(default_factory=lambda: ["constant"])
     more_tests: list[str] = field(default_factory=list)  # beside the run's `tests`
+    suspects: list[str] = field(default_factory=list)  # in place of lr.suspects
     pool: PoolConfig = field(default_factory=PoolConfig)
     sweep: SweepConfig = field(default_factory=SweepConfig)
     benchmarks: list[str] = field(default_factory=list)  # of the provenance family

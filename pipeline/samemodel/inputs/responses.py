@@ -33,7 +33,7 @@ RESPONSE_COLUMNS = (
     *("model_output", "model_response", "model_answer"),
 )
 _AS_WRITTEN = (
-    *("received", "temperature_check", "seed_check"),
+    *("received", "temperature_check", "seed_check", "greedy_response"),
     *("endpoint", "model", "provider", "system_fingerprint"),
 )
 

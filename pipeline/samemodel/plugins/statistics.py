@@ -50,7 +50,9 @@ class TestDefinition(Value):
         takes_texts = entry.takes == "texts"
         if (takes_texts and entry.parts) or (entry.samples > 1 and not takes_texts):
             raise UserError(f"The test {name}: `takes: texts` needs a _target_, and `samples` needs both.")
-        if name in within or (within and (takes_texts or name in ("lr", "mmd", "sequential", "tokens"))):
+        if name in within or (
+            within and (takes_texts or name in ("lr", "mmd", "near_ties", "sequential", "tokens"))
+        ):
             raise UserError(f"The test {name} cannot be one of the parts of {within[-1]}.")
         if entry.parts and not (min(entry.parts.values()) > 0 and math.fsum(entry.parts.values()) <= 1):
             raise UserError(f"The parts of the test {name} need shares above 0 that sum to 1 at most.")

@@ -34,11 +34,12 @@ TESTS = {
     "pit": LineStyle("#56B4E9", "p"),
     "lr": LineStyle("#CC79A7", "D"),
     "tokens": LineStyle("#000000", "X"),
+    "near_ties": LineStyle("#117733", "d"),
     "sequential": LineStyle("#882255", "P"),
     "wording": LineStyle("#AA4499", "h"),
 }
 _LABELS = {"rut": "RUT", "mmd": "MMD", "ks": "KS", "lr": "LR", "pit": "PIT", RAW_MMD: "MMD, raw text"}
-_LABELS |= {"mmd_long": "MMD, long", "wording_short": "wording, short"}
+_LABELS |= {"mmd_long": "MMD, long", "wording_short": "wording, short", "near_ties": "near ties"}
 _SPARE = [("#999933", "*"), ("#332288", "<"), ("#44AA99", ">")]
 
 

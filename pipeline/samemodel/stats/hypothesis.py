@@ -25,6 +25,7 @@ TOKENS = "the reference's own weights"
 
 class Test(ABC):
     needs: ClassVar[str] = REFERENCES  # of an audit's scorer
+    sees_the_sampler: ClassVar[bool] = True  # another serving configuration could make it reject
 
     @abstractmethod
     def bounds(self, observed: Observed, seed: int) -> Bounds:

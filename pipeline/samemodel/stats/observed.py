@@ -51,6 +51,9 @@ class Observed:
     sums: Mapping[str, Sums] = field(default_factory=dict)
     texts: NDArray[np.str_] | None = None  # equal where prompt and response are both equal
     replies: tuple[Replies, Replies] | None = None  # the target's n, and all of the trusted endpoint's
+    # By suspect, each response's `Flips`, or None; and the pairs of tokens that a series has counted.
+    flips: Mapping[str, NDArray[np.object_]] = field(default_factory=dict)
+    counted_flips: frozenset[str] = frozenset()
 
     def seed(self, given: int) -> int:
         """From the responses too, so that two audits never share their random draws."""
@@ -68,6 +71,7 @@ class Observed:
             sums={name: Sums(*(x[rows] for x in vars(sums).values())) for name, sums in self.sums.items()},
             texts=None if self.texts is None else self.texts[rows],
             replies=self.replies and (self.replies[0].take(rows), self.replies[1]),
+            flips={name: flips[rows] for name, flips in self.flips.items()},
         )
 
 

@@ -1,6 +1,6 @@
 """What Monte Carlo trials draw from, and how each trial is set up."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from samemodel.choices import RankFormula, Routing
 from samemodel.stats.checks import Scores, as_paired_scores
+
+Flips = Mapping[str, float]  # a greedy response's: by the pair of tokens, the lean toward a suspect
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Pool:
     prompt_lengths: NDArray[np.integer]  # (P,)
     other_scores: Mapping[str, tuple[Scores, Scores]] = field(default_factory=dict)  # than log rank
     ratios: Ratios | None = None
+    # For each suspect: those of the reference's greedy response to each prompt, and of the substitute's.
+    flips: Sequence[Sequence[Sequence[Flips]]] = ()
 
     def __post_init__(self) -> None:
         as_paired_scores(self.target_scores, self.reference_scores, target_ndim=2)

@@ -76,22 +76,21 @@ def test_the_saved_responses_withhold_the_verdict_too(audit, judge, proxy):
 
 
 @pytest.mark.parametrize(
-    ("settings", "named"),
+    ("settings", "named", "verdict"),
     [
-        ({"frequency_penalty": 1.0}, "repetition_penalty 2"),  # which is how transformers takes it
-        ({"generation_config": json.dumps(SAMPLING | {"top_k": 2})}, "top_k 2"),
-        ({"temperature": 0.8}, "temperature 0.[89]"),
+        ({"frequency_penalty": 1.0}, "repetition_penalty 2", "no-evidence"),  # as transformers takes it
+        ({"generation_config": json.dumps(SAMPLING | {"top_k": 2})}, "top_k 2", None),
+        ({"temperature": 0.8}, "temperature 0.[89]", None),
     ],
 )
 def test_a_silent_setting_is_named_with_its_value_and_excuses_no_other_model(
-    audit, judge, proxy, other_reference, settings, named
+    audit, judge, proxy, other_reference, settings, named, verdict
 ):
     proxy.fault = lambda query: query.forward(**settings)
     done = audit("--out=saved")
-    assert (done["verdict"], bool(re.search(named, done.findings["fitted_set_up"]["text"]))) == (None, True)
-    assert (
-        judge("--responses=saved/responses.jsonl").findings["fitted_set_up"] == done.findings["fitted_set_up"]
-    )
+    assert (done["verdict"], bool(re.search(named, done["summary"]))) == (verdict, True)
+    name = "greedy_replies" if verdict else "fitted_set_up"
+    assert judge("--responses=saved/responses.jsonl").findings[name] == done.findings[name]
     assert judge("--responses=saved/responses.jsonl", "--reference", other_reference).status == 3
 
 

@@ -15,7 +15,7 @@ from samemodel.exchange import Exchange
 from samemodel.models.engine.sampler import History
 from samemodel.models.serving.candidates import intact, unshown_tokens
 from samemodel.models.serving.configuration import Configuration
-from samemodel.models.serving.fit import fit_configuration
+from samemodel.models.serving.fit import fit_configuration, fit_penalties
 from samemodel.models.teacher_forcing.token_scores import GREEDY, TeacherForcing, TokenScores
 from samemodel.models.text import Codec
 from samemodel.stats.tokens import above_zero
@@ -80,6 +80,17 @@ class Sample:
         fit = fit_configuration(engine, self.texts, self.stated, self.ignored, seed)
         return fit.configuration if fit and fit.p_value > self._level else None
 
+    def with_penalties(self) -> "Sample":
+        """Of greedy responses: under the penalties that suit them best."""
+        decoding = fit_penalties(self.forcing.model.engine, self.texts, self.stated.decoding, self.ignored)
+        if decoding == self.stated.decoding:
+            return self
+        replies = [replace(reply, decoding=decoding) for reply, _ in self.rows]
+        return replace(self, rows=list(zip(replies, self.forcing.read(replies), strict=True)))
+
+    def passes(self, tolerances: float = 1) -> bool:
+        return self._passes(sum(scores.counted) - tolerances * scores.tolerance for _, scores in self.rows)
+
     def passes_under(self, configuration: Configuration) -> bool:
         return self._passes(sum(scores.counted) - scores.tolerance for scores in self._under(configuration))
 
@@ -109,7 +120,7 @@ class Sample:
 
     def is_greedy_within_rounding(self) -> bool:
         """A rank test has no tolerance, so at such a temperature it rejects an honest server's rounding."""
-        return 0 < self.stated.temperature < GREEDY and self.passes_under(self.stated)
+        return 0 < self.stated.temperature < GREEDY and self.passes()
 
     def greedy_share(self) -> float:
         return float(

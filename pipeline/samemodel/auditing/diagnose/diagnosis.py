@@ -24,10 +24,18 @@ _ESTIMATE = 1.1  # times an inferred temperature: a bound on the true one
 _HOTTER = 1.5  # times the temperature: a bound on the luck of one seed
 
 
-def diagnose(places: Places, source: Source, scorer: Scorer, *, is_estimate: bool = False) -> list[Finding]:
+def diagnose(
+    places: Places,
+    source: Source,
+    scorer: Scorer,
+    *,
+    is_estimate: bool = False,
+    heeds_temperature: bool = False,
+) -> list[Finding]:
     """Each group that rejects needs an explanation of its own, so honest groups are no excuse for another.
 
-    `is_estimate` says that the rows' temperature was inferred.
+    `is_estimate` says that the rows' temperature was inferred, and `heeds_temperature` that no other
+    could have caused the rejection.
     """
     if not scorer.weights:  # Between two endpoints nothing can be tried, so nothing excuses.
         return []
@@ -40,8 +48,9 @@ def diagnose(places: Places, source: Source, scorer: Scorer, *, is_estimate: boo
         return []
     whole = readable.get(None) or next(iter(readable.values()))
     checks, found = source.probe(whole.least_certain()), dict[str, Finding]()
+    checks = replace(checks, temperature_check="heeded") if heeds_temperature else checks
     for label in [label for label in readable if label or len(readable) == 1]:
-        findings = list(_explanations(readable[label], whole, checks))
+        findings = list(_explanations(readable[label], whole, checks, source))
         findings += _near_the_estimate(readable[label]) if is_estimate else []
         if not any(finding.explains for finding in findings):
             return findings
@@ -49,13 +58,18 @@ def diagnose(places: Places, source: Source, scorer: Scorer, *, is_estimate: boo
     return list(found.values())
 
 
-def _explanations(sample: Sample, whole: Sample, checks: Exchange) -> Iterator[Finding]:
+def _explanations(sample: Sample, whole: Sample, checks: Exchange, source: Source) -> Iterator[Finding]:
     """A small group may fit nothing by itself, and still pass under what fits all the rows."""
-    from samemodel.models.serving.configuration import Configuration, worded  # It loads transformers.
+    # They load torch and transformers.
+    from samemodel.auditing.diagnose.greedy import against_greedy_replies
+    from samemodel.models.serving.configuration import Configuration, worded
 
     fitted = sample.fitted
     if not fitted and whole.fitted and sample.passes_under(whole.fitted):
         fitted = whole.fitted
+    if fitted and sample is whole and checks.temperature_check != "ignored":
+        fitted, findings = against_greedy_replies(fitted, sample, source, checks)
+        yield from findings
     changes = fitted.changes(sample.stated) if fitted else {}
     for sign in count_findings(sample.gaps):
         gap = added_tokens(sample.gaps)

@@ -165,15 +165,16 @@ class Series(Schedule):
             {x.text for day in others for x in day.rows},
         )
         is_copy = (texts.duplicated() | texts.isin(earlier)).to_numpy()
-        made = [(claim, log_bets(claim, evidence.observed, is_copy)) for claim in claims if claim.rows.any()]
-        tested = np.any([claim.rows for claim in claims], axis=0) & ~evidence.observed.missing
+        observed = replace(evidence.observed, counted_flips=frozenset().union(*(day.flips for day in others)))
+        made = [(claim, log_bets(claim, observed, is_copy)) for claim in claims if claim.rows.any()]
+        tested = np.any([claim.rows for claim in claims], axis=0) & ~observed.missing
         for date in sorted(set(dates.tolist())):
             bets = {_key(claim): own[dates[claim.rows] == date].sum(0).tolist() for claim, own in made}
             places = np.flatnonzero(dates == date)
             latest = [entry.exchange.to_row() for entry in evidence.entries.take(places[-_KEPT:])]
-            yield Day(
-                self._key, date, bets, [traces[place] for place in places], int(tested[places].sum()), latest
-            )
+            pairs = {pair for flips in observed.flips.values() for row in flips[places] for pair in row or ()}
+            rows = [traces[place] for place in places]
+            yield Day(self._key, date, bets, rows, int(tested[places].sum()), latest, sorted(pairs))
 
     def _stored(self, claim: Claim) -> Floats:
         """Shaped (days, bets). A day with no row for the claim wins and loses nothing."""

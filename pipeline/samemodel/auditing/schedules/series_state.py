@@ -44,6 +44,7 @@ class Day:
     rows: list[Trace]
     tested: int  # of those
     exchanges: list[dict[str, Any]]  # the latest, for a diagnosis
+    flips: list[str] = field(default_factory=list)  # the pairs of tokens, which no later day counts again
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Protocol, Self
 
 import pandas as pd
@@ -61,6 +61,10 @@ class Scorer(Protocol):
 
     def check(self) -> None:
         """Find whatever would fail, before a query is paid for."""
+
+    def most_telling(self, prompts: Sequence[str]) -> Sequence[str]:
+        """The n of these that are most worth a query."""
+        return prompts[: self.runner.config.n]
 
     def prepare(self, queries: Spool) -> None:
         """Refuse what it cannot do for these queries, and say what power they have."""

@@ -12,6 +12,7 @@ import pandas as pd
 from samemodel.auditing.result import Details, Finding, Marked, Settings, Verdict
 from samemodel.auditing.scorers.protocol import Evidence
 from samemodel.auditing.spool import Spool
+from samemodel.stats import near_ties
 from samemodel.stats.observed import Mask, Observed, Sums
 from samemodel.stats.tokens import KINDS, Tokens, above_zero, share_ruled_out
 
@@ -54,7 +55,15 @@ class Summed(Evidence):
             values, applies = nearer.fillna(0).to_numpy(), nearer.notna().to_numpy(int)
             bets = np.log1p(np.outer(np.sign(values), _SIGN_STAKES))
             sums[f"logprobs: {name}"] = Sums(values, np.zeros(len(rows)), applies, bets)
-        return Observed({}, missing, sums=sums, texts=(rows["prompt"] + rows["text"]).to_numpy(str))
+        flips = {
+            name: np.array(
+                [None if lacks else x for x, lacks in zip(rows[f"flips {name}"], missing, strict=True)]
+            )
+            for name in self.settings.suspects
+            if f"flips {name}" in rows
+        }
+        texts = (rows["prompt"] + rows["text"]).to_numpy(str)
+        return Observed({}, missing, sums=sums, texts=texts, flips=flips)
 
     def findings(self) -> list[Finding]:
         rows = self.rows[
@@ -87,12 +96,23 @@ class Summed(Evidence):
             logprob_errors={
                 name: float(np.sqrt(error)) for name, error in errors.items() if not np.isnan(error)
             },
+            leans={
+                test.suspect: test.effect(self.observed.take(rows))
+                for test in map(near_ties.NearTies, self.observed.flips)
+                if (rows := tested & test.rows(self.observed)).any()
+            },
         )
         # Copies from a cache would count twice in the likelihood.
         first = tested & ~self.rows.duplicated("prompt").to_numpy()
-        ratios = {name: self._column(f"ratio {name}")[first].dropna().to_numpy() for name in names}
-        ruled_out = {name: share_ruled_out(found, self.settings.alpha) for name, found in ratios.items()}
-        return replace(verdict, details=details, ruled_out=ruled_out)
+        return replace(
+            verdict, details=details, ruled_out={name: self._ruled_out(name, first) for name in names}
+        )
+
+    def _ruled_out(self, name: str, rows: Mask) -> float:
+        """By the disputed near ties of greedy responses, or else by the likelihood of sampled ones."""
+        if leaves := self._column(f"leaves {name}")[rows].dropna().astype(bool).tolist():
+            return near_ties.share_ruled_out(leaves, self.settings.alpha)
+        return share_ruled_out(self._column(f"ratio {name}")[rows].dropna().to_numpy(), self.settings.alpha)
 
     def _column(self, name: str) -> pd.Series:
         return self.table.reindex(columns=[name])[name].astype(float)

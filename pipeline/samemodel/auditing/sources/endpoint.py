@@ -6,7 +6,14 @@ from dataclasses import replace
 
 from samemodel.auditing.result import Finding, Traffic, Verdict
 from samemodel.auditing.scorers.protocol import Evidence, Scorer
-from samemodel.auditing.sources.probes import PROMPTS, REPEATS, seed_check, temperature_check
+from samemodel.auditing.sources.probes import (
+    GREEDY_QUERIES,
+    GREEDY_TOKENS,
+    PROMPTS,
+    REPEATS,
+    seed_check,
+    temperature_check,
+)
 from samemodel.auditing.sources.prompts import choose_prompts
 from samemodel.auditing.sources.protocol import Source, Tally
 from samemodel.auditing.spool import Spool
@@ -30,20 +37,23 @@ class Endpoint(Source):
         column: str | None,
         asked: Exchange,
         n: int | None,
+        choose_from: int | None = None,
     ):
         self.access, self._prompts, self._column, self.n = access, prompts, column, n
         self.name, self.asked, self.tally = access.endpoint("chat").title(), asked, Tally()
         self.earlier = defaultdict[str, set[str]](set)
-        self._checks = Exchange("")
+        self._choose_from, self._checks, self._greedy = choose_from, Exchange(""), dict[str, str | None]()
 
     def check(self, runner: Runner) -> None:
         self.access.connect("chat", 0, runner.cache, runner.progress).client.check()
 
     def queries(self, scorer: Scorer) -> Iterator[Entry]:
-        runner, probes = scorer.runner, PROMPTS * (REPEATS + 1) if scorer.weights else 0
+        runner, probes = scorer.runner, PROMPTS * (REPEATS + 1) + GREEDY_QUERIES if scorer.weights else 0
         prompts = self.prompts(runner, scorer.api, lambda prompt: scorer.obstacle(Exchange(prompt)))
+        if len(prompts) > runner.config.n:
+            prompts = shuffled(scorer.most_telling(prompts), runner.config.seed)
         if probes:
-            runner.progress(f"If the test rejects, {probes} more queries will check the set-up.", None)
+            runner.progress(f"If the test rejects, up to {probes} more queries will check the set-up.", None)
         queries = self.begin(prompts, scorer.api, runner, spare=probes)
         if TOKENS in scorer.provides and scorer.api == "chat":
             self._model.client.optional |= LOGPROBS
@@ -66,7 +76,7 @@ class Endpoint(Source):
             return obstacle(rendered(prompt)) if is_text else "with turns or tools, which need the chat API"
 
         prompts, self.tally.set_aside = choose_prompts(
-            self._prompts, self._column, self.n, runner, passed_over
+            self._prompts, self._column, self.n, runner, passed_over, self._choose_from or runner.config.n
         )
         # In the order that the saved replies will be taken in.
         return shuffled(list(dict.fromkeys(map(rendered, prompts))), runner.config.seed)
@@ -110,6 +120,14 @@ class Endpoint(Source):
             )
         return self._checks
 
+    def ask_greedily(self, replies: Sequence[Exchange]) -> list[Exchange]:
+        new = [reply.prompt for reply in replies if reply.prompt not in self._greedy]
+        asked = replace(self.asked, temperature=0.0, max_tokens=GREEDY_TOKENS, sample=REPEATS)
+        for reply in self._try([replace(asked, prompt=x) for x in new[: GREEDY_QUERIES - len(self._greedy)]]):
+            is_plain = not (reply.error or reply.reasoning or reply.tool_calls)
+            self._greedy[reply.prompt] = reply.response if is_plain else None
+        return [replace(reply, greedy_response=self._greedy.get(reply.prompt)) for reply in replies]
+
     def annotate(self, verdict: Verdict, evidence: Evidence) -> Verdict:
         """Its replies carry what the audit found of them, so that they give the same verdict from a file."""
         client, request, findings = (
@@ -121,7 +139,13 @@ class Endpoint(Source):
             findings += [Finding("fields", f"The endpoint keeps its own default for {', '.join(unset)}.")]
         checks = {name: getattr(self._checks, name) for name in ("temperature_check", "seed_check")}
         replies = [
-            replace(entry.exchange, error=error or entry.exchange.error, **checks)
+            replace(
+                entry.exchange,
+                error=error or entry.exchange.error,
+                decoding=self.asked.decoding,  # and not one that a diagnosis named
+                greedy_response=self._greedy.get(entry.exchange.prompt),
+                **checks,
+            )
             for entry, error in zip(evidence.entries, evidence.rows["error"], strict=True)
         ]
         return replace(verdict, findings=tuple(findings), traffic=self.traffic(), exchanges=tuple(replies))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from samemodel.exchange import Exchange
 
 PROMPTS, REPEATS = 3, 3
+GREEDY_QUERIES, GREEDY_TOKENS = 20, 32  # that test the weights apart from the sampler
 
 
 def temperature_check(greedy: Sequence[Exchange]) -> str:

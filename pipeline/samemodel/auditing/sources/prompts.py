@@ -26,8 +26,9 @@ def choose_prompts(
     n: int | None,
     runner: Runner,
     obstacle: Callable[[str], str | None],
+    count: int,
 ) -> tuple[list[str], Counter[str]]:
-    """From rows, a file or a prompt set of the config, in a seeded random order; and those passed over."""
+    """Up to `count`, from rows, a file or a prompt set, in a seeded random order; and those passed over."""
     config, name, set_aside = runner.config, "The given data", Counter[str]()
     if source is None or isinstance(source, str | PathLike):
         name = str(source or config.prompts.name)
@@ -37,7 +38,7 @@ def choose_prompts(
         source, column = locate(data.file) if data.file else None, data.column
     candidates: Iterable[str | None]
     if source is None:
-        dataset = runner.sources.prompts(data, config.n)
+        dataset = runner.sources.prompts(data, count)
         runner.sources.raise_problems()
         candidates = candidates_of(dataset, config.seed)
     else:
@@ -49,6 +50,6 @@ def choose_prompts(
         set_aside.update(filter(None, [reason]))
         return not reason
 
-    chosen = select(candidates, count=config.n, fits=fits, exhaust=False)
+    chosen = select(candidates, count=count, fits=fits, exhaust=False)
     require_enough(len(chosen.prompts), n, name, set_aside, things="distinct prompts")
     return list(chosen.prompts), set_aside

@@ -51,6 +51,10 @@ class Source(Protocol):
     def probe(self, replies: Sequence[Exchange]) -> Exchange:
         """Ask these again, if it can be asked. The result has its `temperature_check` and `seed_check`."""
 
+    def ask_greedily(self, replies: Sequence[Exchange]) -> Sequence[Exchange]:
+        """These, the first few with a `greedy_response`. A file that an audit saved has them already."""
+        return replies
+
     def annotate(self, verdict: Verdict, evidence: Evidence) -> Verdict:
         """With what only the source knows."""
 

@@ -15,7 +15,9 @@ from samemodel.jobs.specs.suspects import BySuspect, Scored, ScoreSuspect, Suspe
 def plan_suspects(reference: str, config: Config, sources: Sources) -> list[Variant]:
     """A trained suspect is its last epoch."""
     if not config.lr.suspects:
-        raise UserError("The lr test needs a suspect. Name some, as in lr.suspects=[int8,nf4].")
+        raise UserError(
+            "The lr test and that of near ties need a suspect. Name some, as in lr.suspects=[int8,nf4]."
+        )
     suspects = [
         plan_variant(name, reference, config, sources)[-1] for name in dict.fromkeys(config.lr.suspects)
     ]

@@ -25,6 +25,7 @@ class Variant:
     stand_in: bool
     temperature_factor: float
     decoding: tuple[tuple[str, float], ...] = ()  # as in `Generate`
+    batch_size: int | None = None
 
     def temperature(self, config: Config) -> float:
         return config.temperature * self.temperature_factor
@@ -55,7 +56,9 @@ def plan_variant(name: str, reference: str, config: Config, sources: Sources) ->
     model = Model(weights=weights, dtype=dtype, date=config.template_date, system_prompt=persona)
     factor = settings.temperature_factor or 1
     decoding = (("top_p", settings.top_p),) if settings.top_p else ()
-    variant = Variant(name, model, settings.use_generate, settings.stand_in, factor, decoding)
+    variant = Variant(
+        name, model, settings.use_generate, settings.stand_in, factor, decoding, settings.batch_size
+    )
     return [
         replace(variant, model=replace(model, adapter=adapter))
         for adapter in _adapters(settings, base, config, sources)
@@ -70,6 +73,7 @@ def _compose(name: str, config: Config, sources: Sources) -> VariantConfig:
         ["_target_"],
         ["temperature_factor"],
         ["top_p"],
+        ["batch_size"],
         ["adapter", "train"],
         ["system_prompt", "system_prompt_file"],
     ):

@@ -65,6 +65,7 @@ class Generate(Spec):
     use_generate: bool = False
     decoding: tuple[tuple[str, float], ...] = ()  # the fields of `Decoding` that are on
     stream: str = ""  # names other random numbers, for a second sample of one model
+    batch_size: int | None = None  # the most prompts in one pass; otherwise memory decides
     label: str = field(default="", compare=False)
 
     def title(self) -> str:

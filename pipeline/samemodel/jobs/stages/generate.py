@@ -28,9 +28,11 @@ def run(spec: Generate, out: Path, context: Context) -> None:
         "", temperature=spec.temperature, max_tokens=spec.max_new_tokens, decoding=Decoding(**decoding)
     )
     seeded = [replace(asked, prompt=prompt, seed=_seed(spec, prompt)) for prompt in prompts]
-    exchanges = model.sample(
-        [replace(each, sample=sample) for each in seeded for sample in range(spec.count)]
-    )
+    queries = [replace(query, sample=sample) for query in seeded for sample in range(spec.count)]
+    size = (spec.batch_size or len(prompts)) * spec.count
+    exchanges = [
+        x for start in range(0, len(queries), size) for x in model.sample(queries[start : start + size])
+    ]
     rows = [
         {"prompt": each.prompt, "sample": each.sample, "raw": each.response}
         | {"text": model.codec.normalise(each.response or "")}

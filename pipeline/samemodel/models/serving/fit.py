@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from samemodel.decoding import NUMBERS, Decoding
+from samemodel.decoding import NUMBERS, ORDERS, PENALTIES, Decoding
 from samemodel.models.engine import Engine
 from samemodel.models.engine.sampler import History
 from samemodel.models.serving.candidates import Candidates
@@ -16,6 +16,7 @@ from samemodel.models.serving.search import SETTING_COST, Search, Space
 _PLAUSIBLE, _BEHIND = 3, 4  # configurations at most; nats of merit by which one may trail the best
 _SAME = 0.01  # nats within which two configurations are one, on these responses
 _FINE_STEP = 0.01  # of a temperature that is not round
+_FINE_PENALTIES = [hundredths / 100 for hundredths in range(101, 151)]
 _NEAR = 0.1  # a temperature within this share of the stated one is no other
 
 
@@ -57,6 +58,26 @@ def fit_configuration(
         return None
     gain = likelihood.of(best) - likelihood.of(stated)
     return Fit(best, gain, _pvalue(likelihood, search, seed))
+
+
+def fit_penalties(
+    engine: Engine, texts: Sequence[History], stated: Decoding, ignored: Collection[int]
+) -> Decoding:
+    """Those under which greedy responses are likeliest. No other setting can change the best token."""
+    if not _shows_a_token(texts, ignored):
+        return stated
+    likelihood, greedy = Likelihood(Candidates.read(engine, texts, ignored)), Configuration(0.0, stated)
+    overruled = [
+        greedy.replacing({name: getattr(server.decoding, name) for name in (*PENALTIES, *ORDERS)})
+        for server in defaults(engine.model.generation_config)
+    ]
+    starts: dict[Configuration, float] = {**dict.fromkeys(overruled, SETTING_COST), greedy: 0}
+    best = Search(likelihood.of, Space(starts, [0.0], PENALTIES)).best()
+    if best.decoding.repetition_penalty != stated.repetition_penalty:
+        # It scales the logits, so greedy text shows a value that is only a little off.
+        finer = [best.replacing({"repetition_penalty": penalty}) for penalty in _FINE_PENALTIES]
+        best = max([best, *finer], key=lambda other: likelihood.of(other) - SETTING_COST * (other != best))
+    return best.decoding
 
 
 def infer_configuration(

@@ -19,6 +19,8 @@ from samemodel.models.local import LocalModel
 from samemodel.models.reasoning import has_tags, opens_thoughts
 from samemodel.models.teacher_forcing.retokenize import likeliest_tokenization
 from samemodel.models.teacher_forcing.tokenization import Retokenizer, Tokenization
+from samemodel.models.text import Codec
+from samemodel.stats.near_ties import NEAR, Contest, Tie
 from samemodel.stats.scores import ScoredTokens
 from samemodel.stats.tokens import TOLERANCE, excesses
 
@@ -35,6 +37,7 @@ _CALL_TOLERANCE, _RENDERED_NATS = (
 _MAY_END = 0.05  # the chance of having ended, from which on a missed end-of-turn token could show
 SPARE = 32  # tokens of the context, for a longer tokenization
 _PLACES = 64  # at once, for sums over the vocabulary
+_RIVALS = 8  # the likeliest tokens that are kept of a near tie
 _STRIPPED = (" ", "\n", "\n\n")
 
 
@@ -51,6 +54,7 @@ class TokenScores:
     are_sampled: bool = False
     set_aside: str = ""
     end_chance: float = 0  # that the reference would have ended its turn, summed over the tokens
+    ties: list[Tie] = field(default_factory=list)  # of a greedy response
 
     @property
     def counted(self) -> list[float]:
@@ -67,27 +71,50 @@ class TeacherForcing:
         return Retokenizer(self.model.codec)
 
     def read(self, replies: Sequence[Exchange]) -> Iterator[TokenScores]:
-        started = list(map(self._start, replies))
+        return self._read_all(replies, [None] * len(replies))
+
+    def read_along(
+        self, replies: Sequence[Exchange], reference: Sequence[TokenScores], codec: Codec
+    ) -> Iterator[TokenScores]:
+        """A suspect with the reference's vocabulary reads greedy replies in its tokens, and at its ties."""
+        if (
+            not any(map(is_greedy, replies))
+            or self.model.codec.tokenizer.get_vocab() != codec.tokenizer.get_vocab()
+        ):
+            return self.read(replies)
+        pairs = zip(replies, reference, strict=True)
+        return self._read_all(replies, [own if is_greedy(x) and own.tokens else None for x, own in pairs])
+
+    def _read_all(
+        self, replies: Sequence[Exchange], along: Sequence[TokenScores | None]
+    ) -> Iterator[TokenScores]:
+        started = list(map(self._start, replies, along))
         passes = self.model.engine.logits([(x[0], x[1].tokens) for x in started if not isinstance(x, str)])
-        for reply, start in zip(replies, started, strict=True):
+        for reply, start, guide in zip(replies, started, along, strict=True):
             if isinstance(start, str):
                 yield TokenScores(set_aside=start)
                 continue
             try:
-                yield self._read(reply, *start, next(passes))
+                yield self._read(reply, *start, next(passes), guide)
             except Irreproducible as reason:
                 yield TokenScores(set_aside=str(reason))
 
-    def _start(self, reply: Exchange) -> tuple[list[int], Tokenization] | str:
+    def _start(self, reply: Exchange, guide: TokenScores | None) -> tuple[list[int], Tokenization] | str:
         """The prompt's tokens and the response's, or why it is set aside."""
         try:
             prompt = self.model.codec.prompt(reply.prompt)
-            return prompt, self._truncated(prompt, self.retokenizer.tokenize(reply))
+            tokenized = Tokenization(guide.tokens, True) if guide else self.retokenizer.tokenize(reply)
+            return prompt, self._truncated(prompt, tokenized)
         except Irreproducible as reason:
             return str(reason)
 
     def _read(
-        self, reply: Exchange, prompt: list[int], tokenized: Tokenization, logits: Tensor
+        self,
+        reply: Exchange,
+        prompt: list[int],
+        tokenized: Tokenization,
+        logits: Tensor,
+        guide: TokenScores | None,
     ) -> TokenScores:
         if not (tokenized.are_sampled or tokenized.is_rendered):
             tokenized, logits = self._unstripped(prompt, reply, tokenized, logits)
@@ -102,9 +129,12 @@ class TeacherForcing:
                 return TokenScores()
             tokenized, logits = replace(tokenized, tokens=tokenized.tokens[:length]), logits[:length]
         tops = self.retokenizer.tops(reply)[: len(logits)] if tokenized.are_sampled else []
-        parts = [
-            self._values(prompt, reply, tokenized, logits, start) for start in range(0, len(logits), _PLACES)
-        ]
+        parts, ties = [], list[Tie]()
+        for start in range(0, len(logits), _PLACES):
+            *columns, shown = self._values(prompt, reply, tokenized, logits, start)
+            parts.append(columns)
+            if is_greedy(reply):
+                ties += _at(guide.ties, shown, start) if guide else _near_ties(shown, start, columns[0])
         values, tolerances, log_probs = (np.concatenate(column) for column in zip(*parts, strict=True))
         return TokenScores(
             tokenized.tokens,
@@ -114,6 +144,7 @@ class TeacherForcing:
             float(tolerances[~np.isnan(values)].sum() + _RENDERED_NATS * tokenized.is_rendered),
             tokenized.are_sampled,
             end_chance=round(end_chances.sum().item(), 4),
+            ties=ties,
         )
 
     def _end_chances(self, logits: Tensor, temperature: float) -> Tensor:
@@ -156,8 +187,8 @@ class TeacherForcing:
 
     def _values(
         self, prompt: list[int], reply: Exchange, tokenized: Tokenization, logits: Tensor, start: int
-    ) -> tuple[np.ndarray, ...]:
-        """For some places: the excess, its tolerance, and the token's log-probability.
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Tensor]:
+        """For some places: the excess, its tolerance, the token's log-probability, and the logits that count.
 
         Text shows no end of turn, may have lost its outer whitespace, and spells a tool call in the server's
         way. So such tokens do not count, and each other is judged given that it is not one of them.
@@ -193,6 +224,7 @@ class TeacherForcing:
             np.where(left_out[rows, tokens], np.nan, values),
             tolerances + _CALL_TOLERANCE * in_call,
             log_probs,
+            given,
         )
 
     @cached_property
@@ -210,3 +242,36 @@ class TeacherForcing:
         found[1, : len(texts)] = torch.tensor([not any(map(str.isalnum, text)) for text in texts])
         found[:, [*self._stop, *self.model.codec.tokenizer.all_special_ids]] = True
         return found
+
+
+def is_greedy(reply: Exchange) -> bool:
+    return (reply.temperature or 0) < GREEDY
+
+
+def contests_of(reference: TokenScores, suspect: TokenScores) -> list[Contest] | None:
+    """None unless the suspect read the response along the reference."""
+    ties = [[(tie.place, tie.tokens) for tie in scores.ties] for scores in (reference, suspect)]
+    if not reference.tokens or reference.tokens != suspect.tokens or ties[0] != ties[1]:
+        return None
+    return [
+        Contest(own, np.array(other.logits)) for own, other in zip(reference.ties, suspect.ties, strict=True)
+    ]
+
+
+def _near_ties(logits: Tensor, start: int, excesses: np.ndarray) -> list[Tie]:
+    """Of the places from `start` on whose token counts."""
+    top = logits.topk(_RIVALS)
+    is_near = (top.values[:, 0] - top.values[:, 1] < NEAR).numpy() & ~np.isnan(excesses)
+    return [
+        _tie(start + row, top.indices[row].tolist(), logits[row]) for row in np.flatnonzero(is_near).tolist()
+    ]
+
+
+def _at(ties: Sequence[Tie], logits: Tensor, start: int) -> list[Tie]:
+    """Those among the places from `start` on, with these logits."""
+    within = (tie for tie in ties if 0 <= tie.place - start < len(logits))
+    return [_tie(tie.place, tie.tokens, logits[tie.place - start]) for tie in within]
+
+
+def _tie(place: int, tokens: list[int], logits: Tensor) -> Tie:
+    return Tie(place, tokens, [round(logit, 4) for logit in logits[tokens].tolist()])

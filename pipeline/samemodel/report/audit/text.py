@@ -85,7 +85,12 @@ def facts_of(audit: Verdict) -> list[tuple[str, str]]:
         "Ranks": audit.ranks
         and f"likelier |{bars}| less likely than the references (level if the models are the same)",
     }
-    notes = [("Note", finding.text) for finding in audit.findings if not finding.explains]
+    is_cleared = audit.verdict == "no-evidence"  # Then the conclusion has the settings that were named.
+    notes = [
+        ("Note", finding.text)
+        for finding in audit.findings
+        if not (finding.explains or (finding.settings and is_cleared))
+    ]
     notes += [("Bad row", row) for row in (audit.details.bad_rows if audit.details else ())]
     return [*((name, str(fact)) for name, fact in facts.items() if fact), *notes]
 
@@ -153,6 +158,7 @@ def _details(details: Details) -> dict[str, object]:
     errors = "; ".join(f"{error:.3f} from {name}'s" for name, error in details.logprob_errors.items())
     return {
         "Greedy": len(details.effects) > 1 and worded_effect(details.effects["greedy"]),
+        "Near ties": _leans(details),
         "Where": _first_few(differing)
         or (details.groups and f"none of {len(details.groups)} groups stands out"),
         **{name: _carriers(details, kind) for kind, (name, _) in _TRAITS.items()},
@@ -161,6 +167,16 @@ def _details(details: Details) -> dict[str, object]:
         "Calls": details.tool_calls
         and f"{details.invalid_tool_calls:,} of {details.tool_calls:,} tool calls break their own schema",
     }
+
+
+def _leans(details: Details) -> str:
+    """The suspect that fits best comes first."""
+    if not (leans := sorted(details.leans.items(), key=lambda pair: -pair[1].value)):
+        return ""
+    if (flips := leans[0][1].flips) < 2:
+        return f"{flips} went against the reference's best token, which is too few to lean any way"
+    toward = "; ".join(f"{_interval(lean)} toward {name}" for name, lean in leans)
+    return f"{flips} went against the reference's best token, and lean {toward}"
 
 
 def _carriers(details: Details, kind: str) -> str:
@@ -271,12 +287,14 @@ def conclusion(audit: Verdict) -> list[str]:
     if audit.verdict == "no-evidence":
         return [
             f"NO EVIDENCE that the responses differ from {reference}'s {test}.",
+            *(f"{x.text} The responses were tested under it." for x in audit.findings if x.settings),
             "".join(
                 f"More than {np.ceil(100 * x - 1e-6):.0f}% of {name} is ruled out. "
                 for name, x in audit.ruled_out.items()
                 if x < 1
             )
             + "".join(f"No share of {name} is ruled out. " for name, x in audit.ruled_out.items() if x >= 1)
+            + "This covers only queries at temperature 0. " * bool(audit.details and audit.details.leans)
             + "This compares two endpoints, and takes the trusted one at its word. " * audit.settings.trusted
             + "That is not proof: a close substitute, or one that answers few queries, can pass.",
         ]

@@ -26,7 +26,7 @@ _PHRASES = {
     "temperature": "temperature {:g}",
     "max_new_tokens": "up to {:g} new tokens",
     "rank": "{} ranks",
-    "suspects": "LR's suspects {}",
+    "suspects": "suspects {}",
     "trials": "{} trials",
     "pool_prompts": "a pool of {:g} prompts",
     "pool_responses": "{:g} responses a prompt",

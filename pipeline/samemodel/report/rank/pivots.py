@@ -12,7 +12,7 @@ from samemodel.report.rank.naming import labelled, setting_of
 from samemodel.report.run import Row, distinct, grouped, where
 from samemodel.stats.queries import TARGET_POWER
 
-_SAME_WEIGHTS = {HONEST, "fp32", "bf16", "fp16"}  # the variants that round the reference's weights at most
+_SAME_WEIGHTS = {HONEST, "fp32", "bf16", "fp16", "batch-1", "batch-8"}  # they change only the rounding
 _TABULATED_Q = (0, 0.1, 0.25, 0.5, 1)  # as shares of the largest q
 _READING = "Brackets hold 95% intervals; bold marks one above all the other tests'."
 _POWER = f"The share of trials that reject, when a share q of the queries is substituted. {_READING}"

@@ -83,6 +83,7 @@ def plan_pool(case: Case, size: PoolConfig, config: Config, sources: Sources) ->
         decoding=variant.decoding,
         is_reference=False,
         use_generate=variant.use_generate,
+        batch_size=variant.batch_size,
         label=label,
     )
     targets: tuple[Score | ScoreReplies, ...]

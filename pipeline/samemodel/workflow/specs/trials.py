@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from samemodel.jobs.specs.models import Model
 from samemodel.jobs.specs.responses import Generate, Score
 from samemodel.jobs.specs.suspects import SuspectScores
 from samemodel.plugins.statistics import ScoreDefinition, TestDefinition
@@ -30,6 +31,29 @@ class ScoreTokens(Spec):
 
     def flops(self) -> float:
         return self.count * replace(self.reference, count=1).flops()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreTies(Spec):
+    """How far the flips in some greedy responses lean toward one suspect."""
+
+    stage = "score_ties"
+
+    scores: ScoreTokens
+    suspect: Model
+    label: str = field(compare=False)
+
+    def title(self) -> str:
+        return f"{self.scores.title()}, under {self.label}"
+
+    def weight_bytes(self) -> float:
+        return self.suspect.weight_bytes()
+
+    def loads(self) -> str:
+        return self.suspect.loaded
+
+    def flops(self) -> float:
+        return self.scores.flops()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +87,7 @@ class Trials(_OnPool):
     suspect_scores: SuspectScores | None = None
     lr_permutations: int = 500
     token_scores: tuple[tuple[ScoreTokens, ...], ...] = ()  # the references' blocks, and the target's
+    tie_scores: tuple[tuple[tuple[ScoreTies, ...], ...], ...] = ()  # likewise, for each suspect
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,7 +43,7 @@ def run(spec: ProviderTrials, out: Path, context: Context) -> None:
     counts = {"trials": spec.trials, "queries": queries, "missing": missing}
     write_tables(out, providers=power.assign(**counts, first_reply=first, last_reply=last))
     if findings:
-        write_tables(out, provider_findings=pd.DataFrame(map(asdict, findings)))
+        write_tables(out, provider_findings=pd.DataFrame(map(asdict, findings)).drop(columns="settings"))
 
 
 def _missing(screened: Screened, too_many: bool) -> Finding:

@@ -1,12 +1,13 @@
-"""Score one block of responses for the test of tokens."""
+"""Score one block of responses for the test of tokens, and find the near ties of greedy ones."""
 
+import json
 from pathlib import Path
 
 from samemodel.exchange import Exchange
 from samemodel.jobs.context import Context
 from samemodel.jobs.stages.responses import read_responses, write_responses
 from samemodel.jobs.stages.serving import serve
-from samemodel.models.teacher_forcing.token_scores import TeacherForcing
+from samemodel.models.teacher_forcing.token_scores import TeacherForcing, is_greedy
 from samemodel.workflow.specs.trials import ScoreTokens
 
 
@@ -20,6 +21,7 @@ def run(spec: ScoreTokens, out: Path, context: Context) -> None:
         replies, TeacherForcing(serve(spec.reference.model, context)).read(replies), strict=True
     ):
         sums = {"excess": sum(found.counted), "band": found.tolerance, "counted": len(found.counted)}
-        rows.append({"prompt": reply.prompt, "sample": reply.sample} | sums)
+        whole = {"raw": reply.response, "scores": json.dumps(found, default=vars)} if is_greedy(reply) else {}
+        rows.append({"prompt": reply.prompt, "sample": reply.sample} | sums | whole)
         context.progress(len(rows) / len(wanted))
     write_responses(out, rows)

@@ -1,5 +1,7 @@
 """Run the Monte Carlo trials on one pool."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 
@@ -10,8 +12,9 @@ from samemodel.errors import Unavailable
 from samemodel.jobs.context import Context
 from samemodel.jobs.stages.frames import write_tables
 from samemodel.jobs.stages.ratios import read_ratios
+from samemodel.jobs.stages.responses import read_responses
 from samemodel.stats.calibration import LEVEL, calibration
-from samemodel.stats.pool import Design
+from samemodel.stats.pool import Design, Flips
 from samemodel.stats.power import PowerCurve, power_curves, with_fewer_queries
 from samemodel.stats.routing import servable_responses
 from samemodel.stats.sequential import Sequential, queries_needed
@@ -28,6 +31,7 @@ def run(spec: specs.Trials, out: Path, context: Context) -> None:
     pool, design = sides.pool(), design_of(spec)
     if spec.suspect_scores:
         pool = replace(pool, ratios=read_ratios(spec.suspect_scores, context))
+    pool = replace(pool, flips=[[_flips(x, context) for x in sides] for sides in spec.tie_scores])
     tests = {test.name: test.load() for test in spec.definitions}
     curves = power_curves(tests, pool, design, spec.seed)
     power = pd.concat(map(_power_table, curves))
@@ -59,6 +63,10 @@ def run(spec: specs.Trials, out: Path, context: Context) -> None:
 
 def _power_table(curve: PowerCurve) -> pd.DataFrame:
     return pd.DataFrame({key: getattr(curve, key) for key in ("test", "q", "power", "ci_low", "ci_high")})
+
+
+def _flips(blocks: Sequence[specs.ScoreTies], context: Context) -> list[Flips]:
+    return [json.loads(flips) for block in blocks for flips in read_responses(context.open(block))["flips"]]
 
 
 def _auc_table(curves: list[PowerCurve]) -> pd.DataFrame:
