@@ -5,5 +5,4 @@ from typing import Literal
 RankFormula = Literal["exact", "paper"]
 Routing = Literal["constant", "long", "unrepeated", "ordinary", "matched"]
 TESTERS = ("paper", "paired", "guarded", "weighted")
-TOP = 16  # of a known model's first tokens, for the weighted tester
 TRUSTED_SAMPLES = 10  # replies of a trusted endpoint to each prompt, by default

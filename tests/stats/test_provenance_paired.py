@@ -14,7 +14,8 @@ from samemodel.stats.provenance.agreement import Agreement, Tally
 from samemodel.stats.provenance.guard import guard_pvalue, odd_share
 from samemodel.stats.provenance.outcomes import mean_over_children
 from samemodel.stats.provenance.paired import mcnemar, paired_pvalue
-from samemodel.stats.provenance.tester import TESTERS
+from samemodel.stats.provenance.paper import paper_pvalue
+from samemodel.stats.provenance.testers import TESTERS
 from samemodel.stats.provenance.tokens import encode
 
 
@@ -28,7 +29,7 @@ def follow(source, rate, rng):
 
 
 def test_the_config_names_every_tester():
-    assert (*TESTERS, "weighted") == choices.TESTERS
+    assert tuple(TESTERS) == choices.TESTERS
 
 
 def test_mcnemar_is_the_exact_test_less_half_of_the_observed_tables_mass():
@@ -95,7 +96,8 @@ def test_the_guard_keeps_a_child_and_withholds_a_sibling_that_is_as_similar():
 @pytest.mark.parametrize("tester", TESTERS)
 def test_a_lone_candidate_and_a_tie_name_nobody(tester):
     child = list(range(50))
-    for known in ({"a": child}, {"a": child, "b": child}):
+    tops = [{token: 0.0, token + 1: -1.0} for token in child]
+    for known in ({"a": tops}, {"a": tops, "b": tops}):
         result = provenance_test(child, known, tester=tester)
         assert (result.parent, result.withheld, result.pvalue) == (None, None, 1)
 
@@ -125,5 +127,5 @@ def test_the_odd_share_is_that_of_the_least_favourable_witness():
 def test_stacked_draws_keep_each_draws_pvalue():
     rng = np.random.default_rng(0)
     draws = [Agreement.of(*rng.integers(3, size=(2, 3, 40))).tally(40) for _ in range(2)]
-    for tester, count in product(TESTERS.values(), (1, 2)):
+    for tester, count in product((paper_pvalue, paired_pvalue, guard_pvalue), (1, 2)):
         assert np.array_equal(tester(Tally.stack(draws[:count])), [tester(each) for each in draws[:count]])

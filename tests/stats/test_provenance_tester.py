@@ -7,7 +7,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportions_ztest
 
 from samemodel.stats.provenance import provenance_test, tester
-from samemodel.stats.provenance.tester import compare_hits, holm_pvalue
+from samemodel.stats.provenance.paper import compare_hits, holm_pvalue
 
 
 def library_pvalue(more, fewer, size):

@@ -9,11 +9,11 @@ from samemodel.choices import TESTERS
 from samemodel.stats.provenance import provenance_test
 from samemodel.stats.provenance.agreement import Agreement
 from samemodel.stats.provenance.bandit import Elimination, eliminate
+from samemodel.stats.provenance.blend import Tops
 from samemodel.stats.provenance.outcomes import UNLISTED, count_pairs, count_verdicts, share
 from samemodel.stats.provenance.selection import SHARPNESS, select_prompts
-from samemodel.stats.provenance.tester import NO_PARENT
-from samemodel.stats.provenance.trials import FirstTokenPool, Verdicts, parent_ranks
-from samemodel.stats.provenance.weighted import Tops
+from samemodel.stats.provenance.trials import FirstTokenPool, parent_ranks
+from samemodel.stats.provenance.verdicts import NO_PARENT, Verdicts
 
 
 def family(prompts, children=24, known=5, seed=0):

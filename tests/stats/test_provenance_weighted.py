@@ -3,7 +3,7 @@ import pytest
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 from samemodel.stats import provenance_test
-from samemodel.stats.provenance.weighted import NEAREST, Choices
+from samemodel.stats.provenance.blend import NEAREST, Choices
 
 
 def tops(logits):

@@ -6,10 +6,12 @@ import peft
 import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
-from transformers import AutoModelForCausalLM
+from tokenizers.processors import TemplateProcessing
+from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 import samemodel
 from samemodel.cli import main
+from tiny import BOS, END, EOS
 from tiny_lineage import OPENINGS, local_hub, write_lines
 from tiny_project import BIN
 
@@ -172,6 +174,19 @@ def test_whole_weights_beside_an_old_adapter_are_used(trace):
 def test_an_adapter_with_added_tokens_loads(trace):
     lora_of("m/ada", added=2).save_pretrained("added", save_embedding_layers=True)
     assert trace("added", "--json")[1]["parent"] == "m/ada"
+
+
+@pytest.mark.parametrize("template", ["<bos> $A <eos>", "<bos> $A <end> <eos>"])
+def test_what_a_tokenizer_appends_or_pads_with_changes_no_answer(trace, template):
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(
+        shutil.copytree("m/kid", "ended"), padding_side="left"
+    )
+    special = [("<bos>", BOS), ("<eos>", EOS), ("<end>", END)]
+    tokenizer.backend_tokenizer.post_processor = TemplateProcessing(template, special_tokens=special)
+    tokenizer.backend_tokenizer.enable_padding(length=200, direction="left")
+    tokenizer.save_pretrained("ended")
+    assert EOS in PreTrainedTokenizerFast.from_pretrained("ended").encode("ba")
+    assert trace("ended", "--json")[1]["similarity"] == trace("m/kid", "--json")[1]["similarity"]
 
 
 def test_a_folder_with_no_tokenizer_is_refused(trace):

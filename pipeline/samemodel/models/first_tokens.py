@@ -1,6 +1,6 @@
 """A model's first token after each prompt, as text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from transformers import PreTrainedTokenizerBase
 
@@ -17,7 +17,7 @@ def top_tokens(
     A prompt longer than the model's context loses its beginning.
     """
     context = engine.context or 0
-    encoded = [tokens[-context:] for tokens in tokenizer(list(prompts), verbose=False)["input_ids"]]
+    encoded = [tokens[-context:] for tokens in _encode_unfinished(tokenizer, prompts)]
     if not all(encoded) or max(map(max, encoded)) >= engine.model.get_input_embeddings().num_embeddings:
         raise UserError("Its tokenizer is missing or does not fit its weights.")
     found: list[dict[str, float]] = []
@@ -26,3 +26,11 @@ def top_tokens(
         for token, gap in top.items():
             found[-1].setdefault(tokenizer.decode([token], clean_up_tokenization_spaces=False).strip(), gap)
     return found
+
+
+def _encode_unfinished(tokenizer: PreTrainedTokenizerBase, prompts: Sequence[str]) -> Iterator[list[int]]:
+    """Without what the tokenizer appends. After an end token, a model would begin another text."""
+    batch = tokenizer(list(prompts), return_special_tokens_mask=True, verbose=False)
+    for tokens, added in zip(batch["input_ids"], batch["special_tokens_mask"], strict=True):
+        ends = (place + 1 for place, is_added in enumerate(added) if not is_added)
+        yield tokens[: max(ends, default=len(tokens))]

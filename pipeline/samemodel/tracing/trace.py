@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from samemodel.bundle import DATA, locate
-from samemodel.choices import TESTERS, TOP
 from samemodel.config.compose import compose
 from samemodel.config.names import require_known
 from samemodel.config.schema import TrustConfig
@@ -30,6 +29,7 @@ from samemodel.report.call import Call
 from samemodel.report.one_page import trace_page
 from samemodel.stats.provenance import provenance_test
 from samemodel.stats.provenance.selection import select_prompts
+from samemodel.stats.provenance.testers import TESTERS
 from samemodel.stats.provenance.tokens import Top, encode
 from samemodel.store import left_out
 from samemodel.store.files import write_atomically
@@ -40,8 +40,7 @@ from samemodel.tracing.result import Traced
 Name = str | PathLike[str]
 Models = Name | Sequence[Name]  # a list, or the file that holds one
 
-BUNDLED_PROMPTS = 1000  # put to the child; the paper's precision falls beyond this
-_WEIGHTED_PROMPTS = 3000  # where they cost no money
+_COSTLY_PROMPTS = 1000  # by default, where each is paid for or is the best of several
 COMMON_PARENTS = DATA / "provenance" / "common_parents.txt"
 
 
@@ -96,7 +95,7 @@ def trace(
     validate(config)
     runner, candidates = Runner.of(config, progress), _names([parent] if parent else parents)
     listed = list(dict.fromkeys([*candidates, *_names(controls)]))
-    usual = _WEIGHTED_PROMPTS if (tester, k, base_url) == ("weighted", 1, None) else BUNDLED_PROMPTS
+    usual = _COSTLY_PROMPTS if base_url or k > 1 else TESTERS[tester].prompts
     pool = _pool(prompts, column, n_prompts, k, usual, runner)
 
     child: FirstTokens | endpoint.RemoteModel
@@ -114,7 +113,7 @@ def trace(
     _require_rivals(names, candidates)
     # With no selection the child goes first, so that a broken one shows before the long wait.
     early = [child] if isinstance(child, FirstTokens) and k == 1 else []
-    known, refused = _ask_known(names, pool, early, runner, skip_unusable, TOP if tester == "weighted" else 1)
+    known, refused = _ask_known(names, pool, early, runner, skip_unusable, TESTERS[tester].top)
     _require_rivals(list(known), candidates)
 
     if k > 1:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from samemodel.stats.provenance.tester import NO_PARENT
 from samemodel.stats.provenance.tokens import Codes, Indices
+from samemodel.stats.provenance.verdicts import NO_PARENT
 
 
 @dataclass(frozen=True)

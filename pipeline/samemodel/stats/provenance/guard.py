@@ -10,8 +10,14 @@ import scipy
 from numpy.typing import NDArray
 
 from samemodel.stats.provenance.agreement import Tally
+from samemodel.stats.provenance.paper import paper_pvalue
 
 ODD_LIMIT = 0.26  # tuned on the GPT-2 family alone; docs/provenance.md has the protocol
+
+
+def guarded_pvalue(tally: Tally, limit: float = ODD_LIMIT) -> NDArray:
+    """Both must reject, so the guard can withhold a name but never add one."""
+    return np.maximum(paper_pvalue(tally), guard_pvalue(tally, limit))
 
 
 def guard_pvalue(tally: Tally, limit: float = ODD_LIMIT) -> NDArray:

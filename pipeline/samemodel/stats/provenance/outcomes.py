@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import optimize, special
 
 from samemodel.stats.intervals import Estimate
-from samemodel.stats.provenance.tester import NO_PARENT
 from samemodel.stats.provenance.tokens import Indices
+from samemodel.stats.provenance.verdicts import NO_PARENT
 
 UNLISTED = -2  # the truth for a child whose parent is not among the known models
 

@@ -1,23 +1,17 @@
-"""Algorithms 1 and 2: is the most similar model a candidate, and more similar than every other?"""
+"""Algorithms 1 and 2 for one child: which of the candidates, if any, is its parent?"""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import scipy
-from numpy.typing import ArrayLike, NDArray
 
-from samemodel import choices
-from samemodel.stats.provenance.agreement import Agreement, Tally
-from samemodel.stats.provenance.guard import ODD_LIMIT, guard_pvalue
-from samemodel.stats.provenance.paired import paired_pvalue
+from samemodel.stats.provenance.blend import Tops
+from samemodel.stats.provenance.comparison import Comparison
+from samemodel.stats.provenance.paper import paper_pvalue
+from samemodel.stats.provenance.testers import TESTERS
 from samemodel.stats.provenance.tokens import encode
-from samemodel.stats.provenance.weighted import Blend, Tops
-
-NO_PARENT = -1
-SMALL_CELL = 5  # the authors' code turns to Fisher's exact test where a cell is under this
-_STRICT_GUARD = 0.15
+from samemodel.stats.provenance.trials import FirstTokenPool
 
 Tokens = Collection[Any]
 
@@ -66,86 +60,36 @@ def provenance_test(
     known = _known_models(child, parents, controls or {})
     if not 0 < alpha < 1:
         raise ValueError(f"alpha must lie between 0 and 1, not {alpha}.")
-    if tester not in choices.TESTERS:
-        raise ValueError(f"tester must be one of {', '.join(choices.TESTERS)}, not {tester!r}.")
-    has_tops = all(isinstance(each, Mapping) for tokens in known.values() for each in tokens)
-    if tester == "weighted" and not has_tops:
-        raise ValueError("The weighted tester needs each known model's likeliest tokens, with their logits.")
-    firsts = [[next(iter(x)) for x in tokens] if has_tops else tokens for tokens in known.values()]
-    codes, names, size = encode([child, *firsts], numbers := dict[Hashable, int]()), list(known), len(child)
-    tally = Agreement.of(codes[:1], codes[1:]).tally(size)
-    hits, winner, weights = tally.hits[0], tally.winner[0], {}
-    if tester == "weighted":
-        blend = Tops.of(list(map(list, known.values())), numbers).choices(np.arange(size)).fit(codes[0])
-        (best,), (pvalue,) = weighted_verdicts(tally, [blend])
-        weights = dict(zip(names, blend.weights.tolist(), strict=True))
-    else:
-        best, pvalue = winner, TESTERS[tester](tally)[0]
-    pvalue = pvalue if names[best] in parents else 1.0
-    is_strict = tester in ("guarded", "weighted")
-    withheld = is_strict and names[winner] in parents and paper_pvalue(tally)[0] <= alpha < pvalue
+    if tester not in TESTERS:
+        raise ValueError(f"tester must be one of {', '.join(TESTERS)}, not {tester!r}.")
+    names, size = list(known), len(child)
+    pool = _pool(child, list(known.values()), len(parents), tester)
+    comparison = Comparison([pool.answers(np.arange(size))], size)
+    verdicts = TESTERS[tester].judge(comparison).of_candidates(pool.candidate)
+    best, pvalue = names[verdicts.best.item()], verdicts.pvalue.item()
+    hits, winner = comparison.tally.hits[0, 0], names[comparison.tally.winner.item()]
+    withheld = winner in parents and paper_pvalue(comparison.tally).item() <= alpha < pvalue
+    blend = comparison.blends[0][0] if pool.tops else None
     return ProvenanceResult(
-        statistic=float(hits[winner] / size),
-        pvalue=float(pvalue),
-        parent=names[best] if pvalue <= alpha else None,
+        statistic=float(hits.max() / size),
+        pvalue=pvalue,
+        parent=best if pvalue <= alpha else None,
         similarity={names[index]: float(hits[index] / size) for index in np.argsort(-hits, kind="stable")},
-        withheld=names[winner] if withheld else None,
-        weights=weights,
+        withheld=winner if withheld else None,
+        weights=dict(zip(names, blend.weights.tolist(), strict=True)) if blend else {},
     )
 
 
-def holm_pvalue(hits: NDArray, size: int) -> NDArray:
-    """The p-value of naming the most similar model along the last axis."""
-    ranked = np.sort(hits, -1)
-    if hits.shape[-1] == 1:
-        return np.ones(hits.shape[:-1])
-    # Two-sided p-values pay for the winner having been picked from the same data.
-    pvalues = np.sort(compare_hits(ranked[..., -1:], ranked[..., :-1], size), -1)
-    # Holm rejects all m hypotheses just when every p(k) <= alpha / (m - k + 1).
-    holm = (pvalues * np.arange(pvalues.shape[-1], 0, -1)).max(-1)
-    return np.minimum(holm, 1)
-
-
-def paper_pvalue(tally: Tally) -> NDArray:
-    return holm_pvalue(tally.hits, tally.size)
-
-
-def guarded_pvalue(tally: Tally, limit: float = ODD_LIMIT) -> NDArray:
-    """Both must reject, so the guard can withhold a name but never add one."""
-    return np.maximum(paper_pvalue(tally), guard_pvalue(tally, limit))
-
-
-def weighted_verdicts(tally: Tally, blends: Sequence[Blend]) -> tuple[NDArray, NDArray]:
-    """Each child's likeliest parent, and its p-value.
-
-    A near copy leaves its weights ill-determined on few prompts, so a strict guard has half of alpha.
-    """
-    strict = guarded_pvalue(tally, _STRICT_GUARD)
-    fitted = np.array([each.pvalue() for each in blends])
-    best = np.where(strict <= fitted, tally.winner, [each.best for each in blends])
-    return best, np.minimum(2 * np.minimum(strict, fitted), 1)
-
-
-# Each gives the p-value of naming the most similar model, were that a candidate.
-TESTERS: dict[str, Callable[[Tally], NDArray]] = {
-    "paper": paper_pvalue,
-    "paired": paired_pvalue,
-    "guarded": guarded_pvalue,
-}
-
-
-def compare_hits(more: ArrayLike, fewer: ArrayLike, size: int) -> NDArray:
-    """Two-sided p-value that two models' hits out of `size` differ: a pooled z-test, or Fisher's."""
-    more, fewer = np.broadcast_arrays(more, fewer)
-    total = more + fewer
-    with np.errstate(invalid="ignore"):  # 0 / 0 happens only in small cells, which are replaced below
-        pvalues = 2 * scipy.special.ndtr((fewer - more) / np.sqrt(total * (1 - total / (2 * size))))
-    small = np.minimum(fewer, size - more) < SMALL_CELL
-    tables, which = np.unique(more[small] * (size + 1) + fewer[small], return_inverse=True)
-    high, low = np.divmod(tables, size + 1)
-    # Both samples have one size, so Fisher's distribution is symmetric and its two tails are equal.
-    pvalues[small] = np.minimum(2 * scipy.stats.hypergeom.cdf(low, 2 * size, high + low, size), 1)[which]
-    return pvalues
+def _pool(child: Tokens, known: list[Tokens], parents: int, tester: str) -> FirstTokenPool:
+    has_tops = all(isinstance(answer, Mapping) for tokens in known for answer in tokens)
+    needs_tops = TESTERS[tester].top > 1
+    if needs_tops and not has_tops:
+        raise ValueError(f"The {tester} tester needs each known model's likeliest tokens, with their logits.")
+    firsts = [[next(iter(top)) for top in tokens] if has_tops else tokens for tokens in known]
+    numbers: dict[Hashable, int] = {}
+    codes = encode([child, *firsts], numbers)
+    tops = Tops.of(list(map(list, known)), numbers) if needs_tops else None
+    return FirstTokenPool(codes[:1], codes[1:], parents, tops)
 
 
 def _known_models(

@@ -8,23 +8,14 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from samemodel.stats.provenance.agreement import Agreement, Tally
+from samemodel.stats.provenance.agreement import Agreement
 from samemodel.stats.provenance.bandit import Elimination, eliminate
+from samemodel.stats.provenance.blend import Tops
+from samemodel.stats.provenance.comparison import Answers, Comparison
 from samemodel.stats.provenance.selection import select_prompts
-from samemodel.stats.provenance.tester import NO_PARENT, TESTERS, weighted_verdicts
+from samemodel.stats.provenance.testers import TESTERS
 from samemodel.stats.provenance.tokens import Codes, Indices
-from samemodel.stats.provenance.weighted import Tops
-
-
-@dataclass(frozen=True)
-class Verdicts:
-    """The most similar model and its p-value, shaped (..., children)."""
-
-    best: Indices
-    pvalue: NDArray
-
-    def named(self, alpha: float) -> Indices:
-        return np.where(self.pvalue <= alpha, self.best, NO_PARENT)
+from samemodel.stats.provenance.verdicts import Verdicts
 
 
 @dataclass(frozen=True)
@@ -38,7 +29,7 @@ class FirstTokenPool:
     children: Codes
     known: Codes
     parents: int
-    tops: Tops | None = None  # for the weighted tester
+    tops: Tops | None = None  # if a tester needs them
 
     @property
     def size(self) -> int:
@@ -60,47 +51,30 @@ class FirstTokenPool:
     def agreement(self, prompts: Indices) -> Agreement:
         return Agreement.of(self.children.take(prompts, 1), self.known.take(prompts, 1))
 
+    def answers(self, prompts: Indices) -> Answers:
+        return Answers(prompts, self.agreement(prompts), self.children, self.tops)
+
     def judge(self, prompts: Indices, sizes: Sequence[int], tester: str = "paper") -> Verdicts:
         """Algorithm 1 on the first `size` of `prompts`, shaped (sizes, children)."""
-        tallies = map(self.agreement(prompts).tally, sizes)
-        if tester != "weighted":
-            return stack([decide(tally, self.candidate, tester) for tally in tallies])
-        assert self.tops
-        choices, found = self.tops.choices(prompts), []
-        for tally in tallies:
-            best, pvalue = weighted_verdicts(
-                tally, [*map(choices.fit, self.children[:, prompts[: tally.size]])]
-            )
-            found.append(Verdicts(best, np.where(self.candidate[best], pvalue, 1.0)))
-        return stack(found)
+        answers = self.answers(prompts)
+        verdicts = [TESTERS[tester].judge(Comparison([answers], size)) for size in sizes]
+        return Verdicts.join(verdicts).of_candidates(self.candidate)
 
     def judge_subsets(
         self, size: int, counts: Sequence[int], rng: Generator, tester: str = "paper"
     ) -> Verdicts:
         """Algorithm 1 with only `count` random known models, shaped (counts, children)."""
-        agreement = self.agreement(prompts := self.draw(size, 1, rng))
-        verdicts = []
+        answers, verdicts = self.answers(self.draw(size, 1, rng)), []
         for count in counts:
-            kept = rng.choice(len(self.known), count, replace=False)
-            if tester == "weighted":
-                found = self.among(kept := np.sort(kept)).judge(prompts, [size], tester)
-            else:
-                found = stack([decide(agreement.among(kept).tally(size), self.candidate[kept], tester)])
-            verdicts.append(Verdicts(kept[found.best[0]], found.pvalue[0]))
-        return stack(verdicts)
+            kept = np.sort(rng.choice(len(self.known), count, replace=False))
+            found = TESTERS[tester].judge(Comparison([answers.among(kept)], size))
+            verdicts.append(Verdicts(kept[found.best], found.pvalue))
+        return Verdicts.join(verdicts).of_candidates(self.candidate)
 
     def eliminate(self, budget: int, alpha: float, rng: Generator) -> Elimination:
         """Algorithm 4. Two finalists may share the whole budget, if the pool has that many prompts."""
         prompts = self.draw(min(self.size, budget * len(self.known) // 2 + 1), 1, rng)
         return eliminate(self.children.take(prompts, 1), self.known.take(prompts, 1), alpha, budget)
-
-
-def decide(tally: Tally, candidate: NDArray[np.bool_], tester: str) -> Verdicts:
-    return Verdicts(tally.winner, np.where(candidate[tally.winner], TESTERS[tester](tally), 1.0))
-
-
-def stack(verdicts: Sequence[Verdicts], axis: int = 0) -> Verdicts:
-    return Verdicts(np.stack([v.best for v in verdicts], axis), np.stack([v.pvalue for v in verdicts], axis))
 
 
 def parent_ranks(hits: NDArray, truth: Indices) -> Indices:

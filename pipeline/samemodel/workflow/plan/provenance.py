@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
-from samemodel.choices import TESTERS, TOP
+from samemodel.choices import TESTERS
 from samemodel.config.names import require_known
 from samemodel.config.schema import BenchmarkConfig, Config, ExperimentConfig
 from samemodel.errors import UserError
@@ -76,8 +76,6 @@ def _trials(name: str, listed_models: ListedModels, config: Config) -> Provenanc
     ]
 
     tokens, refused = listed_models.plan_all([*parents, *controls, *(child.name for child in children)])
-    if "weighted" in config.provenance.testers:
-        tokens |= {name: replace(tokens[name], top=TOP) for name in tokens.keys() & {*parents, *controls}}
     for made in benchmark.made:
         parent = made.parent if made.parent in parents else None
         for spec in plan_made(made, listed_models.prompts, config, listed_models.sources):
@@ -87,6 +85,10 @@ def _trials(name: str, listed_models: ListedModels, config: Config) -> Provenanc
                 children.append(Child(name=spec.label, parent=parent, origin="made", note=note))
     if len(parents) + len(controls) < 2 or not children:
         raise UserError(f"The benchmark {name} needs two known models or more, and a child that is not one.")
+    design = _design(config, tuple(_families(benchmark, [*tokens, *refused])))
+    tokens |= {
+        model: replace(tokens[model], top=design.top) for model in tokens.keys() & {*parents, *controls}
+    }
     return ProvenanceTrials(
         benchmark=name,
         parents=tuple(parents),
@@ -94,7 +96,7 @@ def _trials(name: str, listed_models: ListedModels, config: Config) -> Provenanc
         children=tuple(children),
         tokens=tuple(tokens.items()),
         left_out=tuple(sorted(refused.items())),
-        design=_design(config, tuple(_families(benchmark, [*tokens, *refused]))),
+        design=design,
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from samemodel.jobs.specs.first_tokens import FirstTokens
+from samemodel.stats.provenance.testers import TESTERS
 from samemodel.store.spec import Spec, Value
 
 
@@ -40,6 +41,11 @@ class Design(Value):
     seed: int
     testers: tuple[str, ...] = ()  # beside the paper's
     families: tuple[Family, ...] = ()
+
+    @property
+    def top(self) -> int:
+        """How many of each known model's likeliest tokens the testers need."""
+        return max((TESTERS[name].top for name in self.testers), default=1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,7 @@ def run(spec: ProvenanceTrials, out: Path, context: Context) -> None:
             f"Too little of the benchmark {spec.benchmark} is left to test. "
             f"Of {len(causes)} models that cannot be used, the first: {next(iter(causes.values()))}"
         )
-    tops = (lambda name: read_tops(specs[name], context)) if "weighted" in spec.design.testers else None
+    tops = (lambda name: read_tops(specs[name], context)) if spec.design.top > 1 else None
     benchmark = Benchmark.of(
         lambda name: read_tokens(specs[name], context), parents, controls, children, tops
     )

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from samemodel.stats.provenance.blend import Tops
 from samemodel.stats.provenance.outcomes import UNLISTED
-from samemodel.stats.provenance.tester import NO_PARENT
 from samemodel.stats.provenance.tokens import Indices, Top, encode
 from samemodel.stats.provenance.trials import FirstTokenPool
-from samemodel.stats.provenance.weighted import Tops
+from samemodel.stats.provenance.verdicts import NO_PARENT
 from samemodel.workflow.specs.provenance import Child, Family
 
 OTHER = "other"  # the family of a model that is in none

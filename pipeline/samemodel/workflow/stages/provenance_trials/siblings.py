@@ -9,10 +9,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from samemodel.stats.intervals import Estimate
-from samemodel.stats.provenance.agreement import Tally
+from samemodel.stats.provenance.comparison import Comparison
 from samemodel.stats.provenance.outcomes import mean_over_children, share
-from samemodel.stats.provenance.tester import NO_PARENT
-from samemodel.stats.provenance.trials import Verdicts, decide, stack
+from samemodel.stats.provenance.testers import TESTERS
+from samemodel.stats.provenance.verdicts import NO_PARENT, Verdicts
 from samemodel.workflow.specs.provenance import Design
 from samemodel.workflow.stages.provenance_trials.benchmark import Benchmark, cases
 
@@ -106,15 +106,11 @@ class SiblingTrials:
             kept = np.flatnonzero([name not in hidden for name in self.benchmark.known])
             models = np.stack([self.benchmark.codes(self.cases[place].model) for place in places])
             listed = replace(pool.among(kept), children=models)
-            agreements = [listed.agreement(prompts) for prompts in draws]
+            answers = [listed.answers(prompts) for prompts in draws]
             for size, testers in settings.items():
-                tally = Tally.stack([agreement.tally(size) for agreement in agreements])
+                comparison = Comparison(answers, size)
                 for tester in testers:
-                    if tester == "weighted":
-                        each = stack([listed.judge(prompts[:size], [size], tester) for prompts in draws], 1)
-                        found = Verdicts(each.best[0], each.pvalue[0])
-                    else:
-                        found = decide(tally, listed.candidate, tester)
+                    found = TESTERS[tester].judge(comparison).of_candidates(listed.candidate)
                     verdicts[tester, size].best[:, places] = kept[found.best]
                     verdicts[tester, size].pvalue[:, places] = found.pvalue
         return verdicts

@@ -12,8 +12,8 @@ from numpy.random import Generator
 from samemodel.stats.provenance.agreement import Agreement
 from samemodel.stats.provenance.guard import odd_share
 from samemodel.stats.provenance.outcomes import Counts, count_pairs, count_verdicts, share
-from samemodel.stats.provenance.tester import NO_PARENT
-from samemodel.stats.provenance.trials import Verdicts, parent_ranks, stack
+from samemodel.stats.provenance.trials import parent_ranks
+from samemodel.stats.provenance.verdicts import NO_PARENT, Verdicts, stack
 from samemodel.workflow.specs.provenance import Design
 from samemodel.workflow.stages.provenance_trials.benchmark import Benchmark
 from samemodel.workflow.stages.provenance_trials.siblings import Row, SiblingTrials
