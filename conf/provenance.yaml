@@ -4,6 +4,7 @@ prompts: bundled:prompts/openings.txt # a path or an address; prompts.file repla
 pool: 3000 # prompts that every model answers, if the file has that many
 dtype: float32
 testers: [] # beside the paper's: paired, guarded, weighted; each scale has the first two
+with_weights: [] # of those, the ones that provenance_siblings also gives with the evidence of embeddings
 
 # A setting that needs more prompts than the pool has is skipped.
 n_prompts: 3000 # T, wherever it is not varied

@@ -22,7 +22,8 @@ KEYWORDS = {
         responses seed suspect system-prompt temperature template-date test response-column where by
         reference-url reference-model reference-key-env reference-responses scorer stop-early series
         quote choose-from top-k top-p min-p""",
-    "trace": f"{MODELS} controls k n-prompts parent parents skip-unusable tester out",
+    "trace": f"{MODELS} controls k n-prompts parent parents skip-unusable tester out evidence fingerprints",
+    "fingerprint": "out prompts column n-prompts skip-unusable dtype device cache-dir trust-pickle",
     "run": "config-dir",
 }
 FLAGS = {
@@ -63,7 +64,8 @@ FIELDS = {
     samemodel.Verdict: """target p_value least_p_value tests share ranks missing findings settings usage
         traffic folder set_aside answered_by ruled_out details series command n effect next_command""",
     samemodel.Traced: """child parent p_value similarity candidates n_prompts k alpha left_out unanswered
-        tester withheld weights nearest_witness command""",
+        tester withheld weights nearest_witness command evidence family outputs_parent correlation kin
+        fingerprints""",
     samemodel.stats.RankUniformityResult: "statistic pvalue ranks",
     samemodel.stats.MMDResult: "statistic pvalue",
     samemodel.stats.ProvenanceResult: "statistic pvalue parent similarity withheld weights",

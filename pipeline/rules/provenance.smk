@@ -35,10 +35,21 @@ rule first_tokens:
     shell: jobs.command
 
 
+rule sketch_embeddings:
+    """Keep a sample of the rows of one model's input embeddings."""
+    input: unpack(jobs.reads("download", "build_variant", "train_lora", "derive", "train_full"))
+    output: touch(jobs.marker("sketch_embeddings"))
+    log: jobs.log
+    benchmark: jobs.benchmark
+    threads: jobs.threads
+    resources: **jobs.needs("sketch_embeddings")
+    shell: jobs.command
+
+
 rule provenance_trials:
     """Test each child of a benchmark on repeated draws of prompts."""
     localrule: True
-    input: unpack(jobs.reads("first_tokens"))
+    input: unpack(jobs.reads("first_tokens", "sketch_embeddings"))
     output: touch(jobs.marker("provenance_trials"))
     log: jobs.log
     benchmark: jobs.benchmark

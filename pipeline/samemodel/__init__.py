@@ -8,11 +8,22 @@ from samemodel.errors import UserError
 if TYPE_CHECKING:
     from samemodel.auditing.api import audit
     from samemodel.auditing.result import Verdict
+    from samemodel.tracing.fingerprinting import fingerprint
     from samemodel.tracing.result import Traced
     from samemodel.tracing.trace import trace
     from samemodel.workflow.run import Results, load_results, run
 
-__all__ = ["Results", "Traced", "UserError", "Verdict", "audit", "load_results", "run", "trace"]
+__all__ = [
+    "Results",
+    "Traced",
+    "UserError",
+    "Verdict",
+    "audit",
+    "fingerprint",
+    "load_results",
+    "run",
+    "trace",
+]
 
 # Each is imported on first use, so that `import samemodel` is quick and loads no torch.
 _MODULES = {
@@ -20,6 +31,7 @@ _MODULES = {
     "Verdict": "auditing.result",
     "trace": "tracing.trace",
     "Traced": "tracing.result",
+    "fingerprint": "tracing.fingerprinting",
     **dict.fromkeys(["run", "load_results", "Results"], "workflow.run"),
 }
 

@@ -5,4 +5,5 @@ from typing import Literal
 RankFormula = Literal["exact", "paper"]
 Routing = Literal["constant", "long", "unrepeated", "ordinary", "matched"]
 TESTERS = ("paper", "paired", "guarded", "weighted")
+EVIDENCE = ("all", "outputs")  # that a trace may use
 TRUSTED_SAMPLES = 10  # replies of a trusted endpoint to each prompt, by default

@@ -43,11 +43,10 @@ def tiny(project, proxy, family, monkeypatch):
         path.write_text(name)
     write_lines(Path("eval.csv"), ["prompt,output", *(f"Question {i}?,ba" for i in range(12))])
     write_lines(Path("mine.csv"), ["prompt", *OPENINGS])
-    bases = write_lines(Path("bases.txt"), [family / "ada", family / "bob"])
+    write_lines(Path("bases.txt"), [family / "ada", family / "bob"])
     shutil.copytree(ROOT / "examples", "examples")
     for name in "quick", "small", "small-360m":
         shutil.copytree(ROOT / "results/small-360m", f"results/{name}")
-    monkeypatch.setattr("samemodel.tracing.trace.COMMON_PARENTS", bases)
     monkeypatch.setenv("PROVIDER_KEY", "not-a-key")
     models = dict.fromkeys(["MODEL", "distilbert/distilgpt2"], project.reference)
     with proxied(proxy.upstream) as other:
@@ -81,6 +80,7 @@ def small(words):
             *["--reference-samples=2"] * (not of_files and not {"tokens", "--temperature"} & set(rest)),
         ],
         "trace": ["--n-prompts=40"],
+        "fingerprint": ["--n-prompts=40"],
         "prune": ["--yes"],
         "figures": ["style.dpi=50"],
     }

@@ -3,7 +3,8 @@ import pytest
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 from samemodel.stats import provenance_test
-from samemodel.stats.provenance.blend import NEAREST, Choices
+from samemodel.stats.provenance.blend import Choices
+from samemodel.stats.provenance.weighted import NEAREST, TOGETHER, screens_off_all, screens_off_each
 
 
 def tops(logits):
@@ -26,10 +27,13 @@ def test_the_weights_and_their_errors_are_those_of_a_conditional_logit():
     assert np.sqrt(blend.covariance.diagonal()) == pytest.approx(theirs.bse, rel=0.15)
 
 
-def test_a_lead_at_the_limit_is_named_at_about_alpha():
+@pytest.mark.parametrize(
+    ("pvalue", "weights"), [(screens_off_each, [1, NEAREST]), (screens_off_all, [1, TOGETHER + 0.2, -0.2])]
+)
+def test_a_lead_at_the_limit_is_named_at_about_alpha(pvalue, weights):
     rng = np.random.default_rng(0)
-    samples = (drawn(np.array([1, NEAREST]), 200, rng) for _ in range(600))
-    assert 0.02 < np.mean([choices.fit(child).pvalue() <= 0.05 for choices, child in samples]) < 0.08
+    samples = (drawn(np.array(weights), 200, rng) for _ in range(600))
+    assert 0.02 < np.mean([pvalue(choices.fit(child)) <= 0.05 for choices, child in samples]) < 0.08
 
 
 def test_a_child_is_named_and_a_sibling_that_the_paper_would_name_is_not():
@@ -40,6 +44,16 @@ def test_a_child_is_named_and_a_sibling_that_the_paper_would_name_is_not():
     assert provenance_test(sibling, known).parent == "near"
     found = provenance_test(sibling, known, tester="weighted")
     assert (found.parent, found.withheld) == (None, "near")
+
+
+def test_a_siblings_family_is_named_and_a_strangers_is_not():
+    data, recipe, *own = np.random.default_rng(0).normal(size=(8, 1500, 30))
+    logits = {"org/a-small": recipe + own[0], "org/a-large": recipe + own[1], "org/b": own[2], "x/a": own[3]}
+    known = {name: tops(2 * data + rest) for name, rest in logits.items()}
+    sibling, stranger = (list(map(str, (2 * data + x).argmax(1))) for x in (recipe + own[4], own[5]))
+    found = provenance_test(sibling, known, tester="weighted")
+    assert (found.parent, set(found.family)) == (None, {"org/a-small", "org/a-large"})
+    assert provenance_test(stranger, known, tester="weighted").family == ()
 
 
 def test_a_copy_is_named_but_not_on_a_few_prompts():

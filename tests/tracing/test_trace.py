@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import peft
 import pytest
@@ -10,34 +11,17 @@ from tokenizers.processors import TemplateProcessing
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 import samemodel
-from samemodel.cli import main
+from samemodel.tracing.asking import Asker, Observed
 from tiny import BOS, END, EOS
-from tiny_lineage import OPENINGS, local_hub, write_lines
+from tiny_lineage import local_hub
 from tiny_project import BIN
 
 
-@pytest.fixture
-def trace(tmp_path, family, monkeypatch, capsys):
-    """Runs the command, and returns its status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(family, tmp_path / "m")
-    write_lines(tmp_path / "openings.txt", OPENINGS)
-
-    def run(model, *flags, parents=("m/ada", "m/bob", "m/cy"), controls=()):
-        lists = {"--parents": parents, "--controls": controls}
-        for flag, names in lists.items():
-            flags += (flag, str(write_lines(tmp_path / f"{flag[2:]}.txt", names))) if names else ()
-        status = main(["trace", model, "--prompts", "openings.txt", *flags])
-        out, err = capsys.readouterr()
-        return status, json.loads(out) if "--json" in flags and out else " ".join(out.split()), err
-
-    return run
-
-
 def test_a_child_is_named_with_its_warnings(trace):
-    status, out, _ = trace("m/kid")
+    status, out, _ = trace("m/kid", "--evidence=outputs")
     assert status == 3
-    assert "m/kid looks derived from m/ada" in out
+    assert "m/kid looks derived from m/ada, by its outputs" in out
+    assert "embeddings" not in out
     assert "too few controls" in out
     assert "Shared training data can look like descent" in out
 
@@ -73,7 +57,8 @@ def test_the_child_is_no_candidate_for_itself_and_copies_tie(trace):
     shutil.copytree("m/ada", "m/copy")
     status, out, _ = trace("m/kid", parents=["m/ada", "m/copy", "m/bob"])
     assert status == 0
-    assert "tie as the most similar" in out
+    assert "m/kid is of the family of m/ada and m/copy" in out
+    assert "tie as the most similar" in trace("m/kid", "--evidence=outputs", parents=["m/ada", "m/copy"])[1]
 
 
 def test_a_sibling_is_withheld_unless_the_guard_is_off(trace, monkeypatch):
@@ -83,7 +68,7 @@ def test_a_sibling_is_withheld_unless_the_guard_is_off(trace, monkeypatch):
         "m/ada": "a" * 36 + "a" * 16 + "c" * 8 + "x" * 20,
         "m/bob": "b" * 36 + "b" * 16 + "c" * 8 + "x" * 20,
     }
-    monkeypatch.setattr("samemodel.tracing.trace._ask", lambda spec, *_: [{x: 0} for x in tokens[spec.label]])
+    monkeypatch.setattr(Asker, "ask", lambda _, spec: Observed([{x: 0} for x in tokens[spec.label]], None))
     parents = ["m/ada", "m/bob"]
     status, out, _ = trace("m/kid", "--tester=guarded", parents=parents)
     assert status == 0
@@ -107,9 +92,11 @@ def test_an_adapter_is_served_on_the_base_that_it_names(trace):
     assert found["similarity"]["m/ada"] < 1
 
 
-def test_hub_models_are_fetched(trace, tmp_path, monkeypatch):
+def test_hub_models_are_fetched_and_their_size_is_told_first(trace, tmp_path, monkeypatch):
     with local_hub(tmp_path / "m", tmp_path / "hf", monkeypatch):
-        assert trace("org/kid", "--json", parents=["org/ada", "m/bob"])[1]["parent"] == "org/ada"
+        _, found, err = trace("org/kid", "--json", parents=["org/ada", "m/bob"])
+    assert found["parent"] == "org/ada"
+    assert err.index("Models to download: 2") < err.index("Fetching")
 
 
 def test_an_unusable_candidate_is_trouble_unless_it_may_be_skipped(trace, tmp_path):
@@ -154,7 +141,8 @@ def test_the_real_command_repeats_a_trace_from_the_cache(trace):
 
 
 def test_the_library_takes_lists_and_gives_what_the_command_prints(trace):
-    traced = samemodel.trace("m/kid", parents=["m/ada", "m/bob", "m/cy"], prompts=OPENINGS)
+    openings = Path("openings.txt").read_text().splitlines()
+    traced = samemodel.trace("m/kid", parents=["m/ada", "m/bob", "m/cy"], prompts=openings)
     assert (traced.parent, traced.to_dict()) == ("m/ada", trace("m/kid", "--json")[1])
     assert "m/kid looks derived from m/ada" in repr(traced)
     assert "m/kid looks derived from m/ada" in traced._repr_html_()
@@ -200,12 +188,3 @@ def test_the_report_gives_the_command_that_repeats_it(trace, tmp_path):
     assert json.loads((tmp_path / "out/trace.json").read_text()) == found
     command = f"samemodel trace m/kid --parents {tmp_path / 'parents.txt'} --prompts openings.txt"
     assert command in (tmp_path / "out/report.html").read_text()
-
-
-def test_the_shipped_list_is_the_default_and_its_download_is_told_first(trace, tmp_path, monkeypatch):
-    common = write_lines(tmp_path / "common.txt", ["org/ada", "org/bob", "org/gone"])
-    monkeypatch.setattr("samemodel.tracing.trace.COMMON_PARENTS", common)
-    with local_hub(tmp_path / "m", tmp_path / "hf", monkeypatch):
-        _, found, err = trace("m/kid", "--json", parents=())
-    assert (found["parent"], list(found["left_out"])) == ("org/ada", ["org/gone"])
-    assert err.index("Models to download: 2") < err.index("Fetching")

@@ -19,6 +19,7 @@ COMMANDS = {
     "audit": "test whether an endpoint serves the model that it claims to",
     "inspect": "show how an audit reads a log, and what it sets aside",
     "trace": "name the model from which a given one was derived",
+    "fingerprint": "store what a trace needs of each model of a list, to reuse or share",
     "figures": "draw a run's figures and report again, from its tables alone",
     "prefetch": "check access to all that a run needs, lock its revisions and download it",
     "status": "show what of a run is cached, pending and failed",
@@ -33,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="samemodel",
         usage="samemodel COMMAND [ARGUMENTS]",
-        description="\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items()),
+        description="\n".join(f"  {name:<13}{purpose}" for name, purpose in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="each has its own --help")

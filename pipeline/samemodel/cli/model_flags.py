@@ -23,16 +23,19 @@ class Once(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-def add_model_flags(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
-    per_endpoint: str | type[Once] = "append" if several else Once
+def add_local_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cache-dir", metavar="DIR", help="default: results/cache")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
-
     add = parser.add_argument_group("local models").add_argument
     add("--dtype", choices=DTYPES, help="default: float32, or for an audit on a GPU the checkpoint's own")
     add("--device", choices=("auto", "cpu", "cuda"))
     add("--trust-remote-code", action="store_true", help="run Python code that comes with a model")
     add("--trust-pickle", action="store_true", help="load weights that are not in safetensors")
+
+
+def add_model_flags(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
+    per_endpoint: str | type[Once] = "append" if several else Once
+    add_local_flags(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     add = parser.add_argument_group("the endpoint").add_argument
     add(

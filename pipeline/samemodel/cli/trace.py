@@ -10,7 +10,7 @@ from pathlib import Path
 from rich.console import Console
 
 import samemodel
-from samemodel.choices import TESTERS
+from samemodel.choices import EVIDENCE, TESTERS
 from samemodel.cli.arguments import new_parser
 from samemodel.cli.model_flags import add_model_flags
 from samemodel.cli.steps import shown
@@ -22,8 +22,7 @@ FOUND = 3
 def main(arguments: Sequence[str]) -> int:
     flags = vars(_parser().parse_args(arguments))
     as_json = flags.pop("json", False)
-    if not sys.stderr.isatty():
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    hide_download_bars_in_logs()
     with shown() as progress:
         traced = samemodel.trace(**flags, progress=progress)
     if as_json:
@@ -57,8 +56,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     suspects.add_argument("--parent", metavar="MODEL", help="one suspect, to test against --controls")
     add("--controls", type=Path, metavar="FILE", help="unrelated models, which are compared but never named")
-    add("--prompts", type=Path, metavar="FILE", help="unfinished sentences (default: the bundled ones)")
-    add("--column", metavar="NAME", help="the column of --prompts, if it has no usual name")
+    add("--fingerprints", type=Path, metavar="DIR", help="more known models, from `samemodel fingerprint`")
+    add(
+        "--evidence",
+        choices=EVIDENCE,
+        help="all (default) compares a local child's embeddings too; outputs is the black-box test alone",
+    )
+    add_asking_flags(parser)
     add(
         "--n-prompts",
         type=int,
@@ -73,7 +77,19 @@ def _parser() -> argparse.ArgumentParser:
         help="weighted (default) uses the listed models' whole distributions; guarded is the paper's tester "
         "with a guard against siblings; paired names more false parents",
     )
-    add("--skip-unusable", action="store_true", help="go on without listed models that cannot be loaded")
     add("--out", type=Path, metavar="DIR", help="write report.html and trace.json there")
     add_model_flags(parser)
     return parser
+
+
+def add_asking_flags(parser: argparse.ArgumentParser) -> None:
+    """Those that `fingerprint` has too."""
+    add = parser.add_argument
+    add("--skip-unusable", action="store_true", help="go on without listed models that cannot be loaded")
+    add("--prompts", type=Path, metavar="FILE", help="unfinished sentences (default: the bundled ones)")
+    add("--column", metavar="NAME", help="the column of --prompts, if it has no usual name")
+
+
+def hide_download_bars_in_logs() -> None:
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -208,6 +208,7 @@ class ProvenanceConfig:
     pool: Annotated[int, between(2, 10_000_000)] = MISSING
     dtype: Annotated[str, DTYPES] = MISSING
     testers: list[str] = field(default_factory=list)  # beside the paper's
+    with_weights: list[str] = field(default_factory=list)  # testers that are also tried with embeddings
     n_prompts: Count = MISSING
     sizes: Annotated[list[int], POSITIVE] = MISSING
     k: Annotated[list[int], POSITIVE] = MISSING

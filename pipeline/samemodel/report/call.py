@@ -10,7 +10,7 @@ from typing import Any
 
 _LOCAL = ("progress", "out", "cache_dir")  # They say nothing of the test.
 _OF_AN_ENDPOINT = ("api_key_env", "extra")  # Only an endpoint checks that these hold no key.
-_POSITIONAL = (("trace", "model"), ("inspect", "responses"))
+_POSITIONAL = (("trace", "model"), ("fingerprint", "models"), ("inspect", "responses"))
 _REPEATED = ("where", "by", "suspect", "precision", "config_dir")
 
 

@@ -83,19 +83,19 @@ def _without_values(command: str) -> str:
 
 
 def trace_page(traced: Traced) -> str:
+    further = verdict.further_columns(traced)
     rows = [
         (
             [name, "candidate" if name in traced.candidates else "control"],
             [
                 Cell(f"{traced.similarity[name]:.3f}", f"[{low:.3f}, {high:.3f}]", name == traced.parent),
-                *([Cell(f"{traced.weights[name]:.2f}")] if traced.weights else []),
+                *(Cell(cells[name]) for cells in further.values()),
             ],
         )
         for name, (low, high) in traced.intervals.items()
     ]
     caption = "Similarity is the share of prompts with the child's first token, with its 95% interval."
-    caption += " A weight is the model's coefficient in predicting that token." * bool(traced.weights)
-    columns = ["similarity", *["weight"] * bool(traced.weights)]
+    caption, columns = f"{caption} {verdict.key(traced)}", ["similarity", *further]
     asked = (
         f"{traced.n_prompts:,} prompts, one greedy token each; "
         f"the {traced.tester} tester at alpha = {traced.alpha:g}"

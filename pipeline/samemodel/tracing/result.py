@@ -29,6 +29,12 @@ class Traced:
     withheld: str | None = None  # the candidate that would be the parent under the paper's tester
     weights: Mapping[str, float] = field(default_factory=dict)  # each model's, under the weighted tester
     nearest_witness: float | None = None  # the parent's highest similarity to another listed model
+    evidence: str | None = None  # what named the parent: "weights" or "outputs"
+    family: tuple[str, ...] = ()  # with no parent: related models that the evidence cannot choose among
+    outputs_parent: str | None = None  # the verdict of the outputs alone
+    correlation: Mapping[str, float] = field(default_factory=dict)  # of the embeddings, the highest first
+    kin: tuple[str, ...] = ()  # the models whose embeddings show kinship with the child, the closest first
+    fingerprints: Mapping[str, str] = field(default_factory=dict)  # the revision of each model that had one
     command: str = field(default="", compare=False)  # that repeats the trace
 
     def __repr__(self) -> str:

@@ -321,7 +321,11 @@ def test_trusting_a_models_code_downloads_it_again_with_the_code(project, bench,
 def test_each_way_of_deriving_makes_a_child_and_its_jobs_can_be_ordered(project, bench):
     recipes = ["pruned", "merged", "added-tokens", "distilled", "grandchild"]
     made = {"made": [{"parent": "m/ada", "recipes": recipes, "train": ["terse", "flowery"]}]}
-    changes = bench("provenance.testers=[weighted]", "provenance.recipes.distilled.examples=8")
+    changes = bench(
+        "provenance.testers=[weighted]",
+        "provenance.with_weights=[weighted]",
+        "provenance.recipes.distilled.examples=8",
+    )
     with (project.folder / "conf/benchmark/mine.yaml").open("a") as file:
         file.write(f"made: {json.dumps(made['made'])}")
     packs = pack((plan := project.plan(*changes)).pending, plan.config)
@@ -338,3 +342,9 @@ def test_each_way_of_deriving_makes_a_child_and_its_jobs_can_be_ordered(project,
     assert set(children["closest"]) == {"m/ada"}
     assert children.loc["m/ada+pruned", "similarity"] < 1
     assert verdicts.loc[["m/kid", "m/stranger"], "weighted_outcome"].tolist() == ["tp", "tn"]
+    embeddings = project.table("provenance_embeddings").query("model == 'm/ada'").set_index("child")
+    assert (
+        embeddings["correlation"][children.index].min() > 0.99 > 0.1 > embeddings["correlation"]["m/stranger"]
+    )
+    rates = project.table("provenance_siblings").query("tester == 'weighted + embeddings'")
+    assert set(rates["recall"].dropna()) == {1}

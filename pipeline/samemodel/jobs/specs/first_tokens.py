@@ -1,7 +1,7 @@
-"""Each model's first token after each prompt, which is all that provenance tests see."""
+"""What provenance tests see of a model: its first token after each prompt, and a sketch of its weights."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 from samemodel.jobs.specs.data import DataFile
 from samemodel.jobs.specs.models import Checkpoint, Download, TrainLora, Weights, weight_bytes
@@ -20,23 +20,14 @@ class Openings(Value):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FirstTokens(Spec):
-    """A model's first token after each prompt. Prompts that it has answered before are not asked again."""
-
-    stage = "first_tokens"
+class Probe(Spec):
+    """A job that looks at one model."""
 
     weights: Weights
     dtype: str
     adapter: Checkpoint | TrainLora | None = None
-    prompts: Openings
-    top: int = 1  # the likeliest tokens that are kept, with their logits
     label: str = field(compare=False)
     borrow: bool = field(default=False, compare=False)  # download the weights, and delete them after
-
-    @property
-    def model_key(self) -> str:
-        """Equal for any two specs of one model."""
-        return replace(self, prompts=Openings(source=DataFile(digest="", path=""), count=0), top=1).key
 
     def inputs(self) -> Iterator[Spec]:
         return (spec for spec in super().inputs() if not (self.borrowed_bytes() and spec is self.weights))
@@ -50,6 +41,33 @@ class FirstTokens(Spec):
     def borrowed_bytes(self) -> float:
         borrowed = self.borrow and isinstance(self.weights, Download)
         return weight_bytes(self.weights.parameters, "float32") if borrowed else 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class SketchEmbeddings(Probe):
+    """The input embeddings of a sample of the model's tokens."""
+
+    stage = "sketch_embeddings"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirstTokens(Probe):
+    """A model's first token after each prompt. Prompts that it has answered before are not asked again."""
+
+    stage = "first_tokens"
+
+    prompts: Openings
+    top: int = 1  # the likeliest tokens that are kept, with their logits
+
+    @property
+    def model_key(self) -> str:
+        """Equal for any two specs of one model."""
+        return replace(self, prompts=Openings(source=DataFile(digest="", path=""), count=0), top=1).key
+
+    @property
+    def sketch(self) -> SketchEmbeddings:
+        """The job that reads the same model's weights."""
+        return SketchEmbeddings(**{part.name: getattr(self, part.name) for part in fields(Probe)})
 
     def flops(self) -> float:
         return 2 * self.weights.parameters * _PROMPT_TOKENS * (len(self.prompts.only) or self.prompts.count)

@@ -1,16 +1,20 @@
-"""The first-token cache. An artifact's one file is named for its model, so a later job can find it."""
+"""The cache's first tokens and sketches. The former's file is named for its model, for later jobs to find."""
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from samemodel.inputs.openings import read_openings
 from samemodel.jobs.context import Context, changed_since_planning
-from samemodel.jobs.specs.first_tokens import FirstTokens, Openings
+from samemodel.jobs.specs.first_tokens import FirstTokens, Openings, SketchEmbeddings
+from samemodel.stats.provenance.kinship import Sketch
 from samemodel.stats.provenance.tokens import Top
 from samemodel.store.cache import MANIFEST, Cache
 from samemodel.store.files import read_json, sha256
 from samemodel.store.spec import digest
+
+_SKETCH = "sketch.parquet"
 
 
 def prompts_of(openings: Openings) -> list[str]:
@@ -45,6 +49,16 @@ def earlier_tokens(spec: FirstTokens, cache: Cache) -> dict[str, Top]:
             if spec.top == 1 or ("top" in table and table["top"].eq(spec.top).all()):
                 known.update(zip(table["prompt"], _tops(table), strict=True))
     return known
+
+
+def write_sketch(out: Path, sketch: Sketch) -> None:
+    table = pd.DataFrame({"token": sketch.tokens, "row": list(sketch.rows.astype(np.float32))})
+    table.to_parquet(out / _SKETCH, index=False)
+
+
+def read_sketch(spec: SketchEmbeddings, context: Context) -> Sketch:
+    table = pd.read_parquet(context.open(spec) / _SKETCH)
+    return Sketch(tuple(table["token"]), np.stack(table["row"].tolist()).astype(np.float16))
 
 
 def _tops(table: pd.DataFrame) -> list[Top]:

@@ -194,14 +194,17 @@ def _false_parents(experiment: str, benchmarks: Sequence[Benchmark]) -> Figure:
 
 
 def _draw_trade_off(rows: Sequence[Row], alpha: float, axes: Axes) -> None:
-    for tester, (colour, marker) in _TESTERS.items():
+    for tester in distinct(rows, "tester"):
+        name, _, further_evidence = tester.partition(" + ")
+        colour, marker = _TESTERS[name]
+        style = {"color": colour} | ({"linestyle": "--", "mfc": "white"} if further_evidence else {})
         own = sorted(where(rows, tester=tester), key=lambda row: row["alpha"])
-        axes.plot([row["false_parents"] for row in own], [row["recall"] for row in own], color=colour)
+        axes.plot([row["false_parents"] for row in own], [row["recall"] for row in own], **style)
         for row in where(own, alpha=alpha):
             x, y = row["false_parents"], row["recall"]
             axes.hlines(y, row["false_parents_low"], row["false_parents_high"], colour, alpha=0.35, lw=0.7)
             axes.vlines(x, row["recall_low"], row["recall_high"], colour, alpha=0.35, lw=0.7)
-            axes.plot([x], [y], color=colour, marker=marker, markersize=5, label=tester, zorder=3)
+            axes.plot([x], [y], **style, marker=marker, markersize=5, label=tester, zorder=3)
     axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
     axes.set_xticks(*_QUARTERS)
     axes.set_yticks(*_QUARTERS)

@@ -47,6 +47,12 @@ class Tally:
         """The winner and the other agree, and the child with neither."""
         return self.shared - self.all_agree
 
+    @property
+    def remote(self) -> NDArray[np.bool_]:
+        """The child is less similar to the winner than most of the other known models are."""
+        nearer = (self.shared > self.hits.max(-1, keepdims=True)).sum(-1) - 1  # The winner is no other.
+        return nearer > (self.hits.shape[-1] - 1) / 2
+
     def max_over_others(self, values: NDArray) -> NDArray:
         """The largest of `values` over the models other than the winner; 1 if there are none."""
         others = np.arange(values.shape[-1]) != self.winner[..., None]

@@ -14,9 +14,6 @@ from numpy.typing import NDArray
 
 from samemodel.stats.provenance.tokens import Codes, Indices
 
-# Of a parent's weight, the most that its nearest relative may have, and that any other model may. A small
-# child shares the faults of other small models. Both were tuned on the GPT-2 family alone.
-NEAREST, OTHER = 0.15, 0.5
 _CHOICES, _OF_EACH = 12, 3  # tokens at a prompt; of each model's likeliest, from which they are taken
 _UNLISTED = 1  # logits below the last token that a model lists
 _ABSENT = -1
@@ -100,12 +97,13 @@ class Blend:
     def best(self) -> int:
         return int(self.weights.argmax())
 
-    def pvalue(self) -> float:
-        """That the best weight is over 0, and every other under its limit. The burden is on descent."""
+    def pvalue(self, contrasts: NDArray) -> float:
+        """That every row of `contrasts`, as a combination of the weights, is over 0."""
         if self.size < _FEWEST or len(self.weights) < 2:
             return 1.0
-        contrasts = -np.eye(len(self.weights))
-        contrasts[:, self.best] = OTHER
-        contrasts[self.nearest, self.best] = NEAREST
         errors = np.sqrt(((contrasts @ self.covariance) * contrasts).sum(1))
         return float(scipy.special.ndtr(-(contrasts @ self.weights / errors).min()))
+
+    def outweighs(self, members: NDArray[np.bool_], limit: float) -> float:
+        """The p-value that the members have weight, and the rest together under `limit` times as much."""
+        return self.pvalue(np.stack([members, np.where(members, limit, -1)]))

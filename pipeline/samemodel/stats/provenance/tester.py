@@ -1,17 +1,20 @@
 """Algorithms 1 and 2 for one child: which of the candidates, if any, is its parent?"""
 
 from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from samemodel.stats.provenance.blend import Tops
 from samemodel.stats.provenance.comparison import Comparison
+from samemodel.stats.provenance.families import family_of
+from samemodel.stats.provenance.kinship import Kinship, Sketch
 from samemodel.stats.provenance.paper import paper_pvalue
 from samemodel.stats.provenance.testers import TESTERS
 from samemodel.stats.provenance.tokens import encode
 from samemodel.stats.provenance.trials import FirstTokenPool
+from samemodel.stats.provenance.verdicts import Verdicts
 
 Tokens = Collection[Any]
 
@@ -25,7 +28,14 @@ class ProvenanceResult:
     parent: str | None
     similarity: dict[str, float]  # every candidate and control, most similar first
     withheld: str | None = None  # the candidate that would be the parent under the paper's tester
-    weights: dict[str, float] = field(default_factory=dict)  # each model's, under the weighted tester
+    weights: dict[str, float] = field(
+        default_factory=dict
+    )  # each model's, if the tester fits a blend of them
+    evidence: str | None = None  # what named the parent: "weights" or "outputs"
+    family: tuple[str, ...] = ()  # with no parent: related models that the evidence cannot choose among
+    outputs_parent: str | None = None  # the verdict of the outputs alone
+    correlation: dict[str, float] = field(default_factory=dict)  # of the embeddings, the highest first
+    kin: tuple[str, ...] = ()  # the models whose embeddings show kinship with the child, the closest first
 
 
 def provenance_test(
@@ -35,6 +45,8 @@ def provenance_test(
     *,
     alpha: float = 0.05,
     tester: str = "paper",
+    child_sketch: Sketch | None = None,
+    sketches: Mapping[str, Sketch] | None = None,
 ) -> ProvenanceResult:
     """Test which of `parents`, if any, `child` was derived from.
 
@@ -53,6 +65,9 @@ def provenance_test(
     `"weighted"` takes, in place of each known model's token, a mapping of its likeliest tokens to their
     logits, the best first. It names the model that screens the others off in predicting the child.
 
+    With sketches of the embeddings of the child and of every known model, the model whose embeddings are
+    nearly the child's is named, whatever the tokens say. If there is none, the tokens still can name one.
+
     >>> child = list("abcdefgh" * 10)
     >>> provenance_test(child, {"near": list("abcdefxx" * 10), "far": list("abxxxxxx" * 10)}).parent
     'near'
@@ -65,19 +80,52 @@ def provenance_test(
     names, size = list(known), len(child)
     pool = _pool(child, list(known.values()), len(parents), tester)
     comparison = Comparison([pool.answers(np.arange(size))], size)
+    tally, blend = comparison.tally, comparison.blends[0][0] if pool.tops else None
     verdicts = TESTERS[tester].judge(comparison).of_candidates(pool.candidate)
-    best, pvalue = names[verdicts.best.item()], verdicts.pvalue.item()
-    hits, winner = comparison.tally.hits[0, 0], names[comparison.tally.winner.item()]
-    withheld = winner in parents and paper_pvalue(comparison.tally).item() <= alpha < pvalue
-    blend = comparison.blends[0][0] if pool.tops else None
-    return ProvenanceResult(
+    (best,), (pvalue,) = verdicts.best[0], verdicts.pvalue[0]
+    hits, winner = tally.hits[0, 0], names[tally.winner.item()]
+    parent = names[best] if pvalue <= alpha else None
+    family = family_of(blend, names, alpha) if blend else ()
+    result = ProvenanceResult(
         statistic=float(hits.max() / size),
-        pvalue=pvalue,
-        parent=best if pvalue <= alpha else None,
+        pvalue=float(pvalue),
+        parent=parent,
         similarity={names[index]: float(hits[index] / size) for index in np.argsort(-hits, kind="stable")},
-        withheld=winner if withheld else None,
+        withheld=winner if winner in parents and paper_pvalue(tally).item() <= alpha else None,
         weights=dict(zip(names, blend.weights.tolist(), strict=True)) if blend else {},
+        evidence="outputs",
+        family=family,
+        outputs_parent=parent,
     )
+    if child_sketch:
+        if missing := [name for name in names if name not in (sketches or {})]:
+            raise ValueError(f"The child has a sketch and {missing[0]} has none. Give one for every model.")
+        kinship = Kinship.of(child_sketch, [(sketches or {})[name] for name in names])
+        verdicts = kinship.decide(verdicts, tally.remote).of_candidates(pool.candidate)
+        result = _with_weights(result, kinship, verdicts, names, alpha)
+    if result.parent:
+        return replace(result, withheld=None, family=())
+    return replace(result, evidence=None, family=result.family if set(result.family) & set(parents) else ())
+
+
+def _with_weights(
+    outputs: ProvenanceResult, kinship: Kinship, verdicts: Verdicts, names: list[str], alpha: float
+) -> ProvenanceResult:
+    correlations, pvalue = kinship.correlations, verdicts.pvalue.item()
+    ranked = [
+        index for index in np.argsort(-correlations, kind="stable") if not np.isnan(correlations[index])
+    ]
+    result = replace(
+        outputs,
+        pvalue=pvalue,
+        parent=names[verdicts.best.item()] if pvalue <= alpha else None,
+        correlation={names[index]: float(correlations[index]) for index in ranked},
+        kin=tuple(names[index] for index in kinship.kin),
+    )
+    closest = tuple(names[index] for index in kinship.closest)
+    if len(closest) == 1:
+        return replace(result, evidence="weights", withheld=None, family=())
+    return replace(result, family=closest or result.family)
 
 
 def _pool(child: Tokens, known: list[Tokens], parents: int, tester: str) -> FirstTokenPool:

@@ -32,6 +32,8 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
     settings = config.provenance
     for tester in settings.testers:
         require_known("tester", tester, TESTERS)
+    if unused := set(settings.with_weights) - set(settings.testers):
+        raise UserError(f"provenance.with_weights has {min(unused)}. Add it to provenance.testers too.")
     prompts = _openings(config, sources)
     listed_models = ListedModels(
         sources, prompts, settings.dtype, settings.retry, borrow=settings.disk_gb is not None
@@ -97,6 +99,7 @@ def _trials(name: str, listed_models: ListedModels, config: Config) -> Provenanc
         tokens=tuple(tokens.items()),
         left_out=tuple(sorted(refused.items())),
         design=design,
+        sketches=tuple((model, spec.sketch) for model, spec in tokens.items() if design.with_weights),
     )
 
 
@@ -130,4 +133,5 @@ def _design(config: Config, families: tuple[Family, ...]) -> Design:
         seed=config.seed,
         testers=testers,
         families=families if testers else (),
+        with_weights=tuple(name for name in testers if name in settings.with_weights),
     )

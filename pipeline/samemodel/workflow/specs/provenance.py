@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from samemodel.jobs.specs.first_tokens import FirstTokens
+from samemodel.jobs.specs.first_tokens import FirstTokens, SketchEmbeddings
 from samemodel.stats.provenance.testers import TESTERS
 from samemodel.store.spec import Spec, Value
 
@@ -41,6 +41,7 @@ class Design(Value):
     seed: int
     testers: tuple[str, ...] = ()  # beside the paper's
     families: tuple[Family, ...] = ()
+    with_weights: tuple[str, ...] = ()  # those of the testers that are also tried with embeddings
 
     @property
     def top(self) -> int:
@@ -61,12 +62,15 @@ class ProvenanceTrials(Spec):
     tokens: tuple[tuple[str, FirstTokens], ...]
     left_out: tuple[tuple[str, str], ...]  # each model, and the cause
     design: Design
+    sketches: tuple[tuple[str, SketchEmbeddings], ...] = ()  # of the same models, if the design needs them
 
     def settled(self, cause: Callable[[Spec], str | None]) -> "ProvenanceTrials":
-        failed = {name: found for name, spec in self.tokens if (found := cause(spec))}
+        jobs = (*self.sketches, *self.tokens)
+        failed = {name: found for name, spec in jobs if (found := cause(spec))}
         return replace(
             self,
             tokens=tuple(pair for pair in self.tokens if pair[0] not in failed),
+            sketches=tuple(pair for pair in self.sketches if pair[0] not in failed),
             left_out=tuple(sorted([*self.left_out, *failed.items()])),
         )
 

@@ -1,4 +1,4 @@
-"""The provenance trials: first tokens in, tables out. No model is loaded."""
+"""The provenance trials: first tokens and sketches in, tables out. No model is loaded."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import pandas as pd
 from samemodel.errors import UserError
 from samemodel.jobs.context import Context
 from samemodel.jobs.stages.frames import write_tables
-from samemodel.jobs.stages.token_files import read_tokens, read_tops
+from samemodel.jobs.stages.token_files import read_sketch, read_tokens, read_tops
 from samemodel.workflow.specs.provenance import ProvenanceTrials
 from samemodel.workflow.stages.provenance_trials.benchmark import Benchmark
 from samemodel.workflow.stages.provenance_trials.tables import tables
@@ -28,6 +28,8 @@ def run(spec: ProvenanceTrials, out: Path, context: Context) -> None:
     benchmark = Benchmark.of(
         lambda name: read_tokens(specs[name], context), parents, controls, children, tops
     )
+    if spec.sketches:
+        benchmark = benchmark.with_weights({name: read_sketch(job, context) for name, job in spec.sketches})
     counts = {"n_children": len(children), "n_known": len(benchmark.known), "left_out": len(causes)}
     made = {
         name: table.assign(**counts)

@@ -1,12 +1,13 @@
 """A benchmark's models by name, with their first tokens, and the questions that are put to a tester."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samemodel.stats.provenance.blend import Tops
+from samemodel.stats.provenance.kinship import Kinship, Sketch
 from samemodel.stats.provenance.outcomes import UNLISTED
 from samemodel.stats.provenance.tokens import Indices, Top, encode
 from samemodel.stats.provenance.trials import FirstTokenPool
@@ -22,6 +23,7 @@ class Benchmark:
     known: Sequence[str]  # the parents, then the controls
     children: Sequence[Child]
     truth: Indices
+    kinships: Mapping[str, Kinship] = field(default_factory=dict)  # of every model, if weights are at hand
 
     @classmethod
     def of(
@@ -40,6 +42,10 @@ class Benchmark:
         likeliest = Tops.of(list(map(tops, known)), numbers) if tops else None
         pool = FirstTokenPool(codes[len(known) :], codes[: len(known)], len(parents), likeliest)
         return cls(pool, known, children, truth)
+
+    def with_weights(self, sketches: Mapping[str, Sketch]) -> "Benchmark":
+        known = [sketches[name] for name in self.known]
+        return replace(self, kinships={name: Kinship.of(sketch, known) for name, sketch in sketches.items()})
 
     def codes(self, model: str) -> NDArray:
         """The first tokens of a known model or a child."""

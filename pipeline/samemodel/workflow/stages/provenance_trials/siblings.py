@@ -1,5 +1,6 @@
 """Recall against false parents, for each tester, family and origin of the children."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,8 @@ from samemodel.stats.intervals import Estimate
 from samemodel.stats.provenance.comparison import Comparison
 from samemodel.stats.provenance.outcomes import mean_over_children, share
 from samemodel.stats.provenance.testers import TESTERS
-from samemodel.stats.provenance.verdicts import NO_PARENT, Verdicts
+from samemodel.stats.provenance.tokens import Indices
+from samemodel.stats.provenance.verdicts import NO_PARENT, Verdicts, stack
 from samemodel.workflow.specs.provenance import Design
 from samemodel.workflow.stages.provenance_trials.benchmark import Benchmark, cases
 
@@ -40,7 +42,7 @@ class SiblingTrials:
         """Every T at the run's alpha; and every alpha at the full T and at the middle one."""
         swept = {max(self.sizes), self.sizes[len(self.sizes) // 2]}
         for labels, group in self._groups():
-            for tester in self.testers:
+            for tester in (*self.testers, *map(with_weights, self.design.with_weights)):
                 for size in self.sizes:
                     curve = _CURVE if size in swept and labels["origin"] == ALL else ()
                     for alpha in sorted({self.design.alpha, *curve}):
@@ -95,11 +97,9 @@ class SiblingTrials:
         settings = {size: ["paired"] for size in self.fewer.values()}
         settings |= {size: list(self.testers) for size in self.sizes}
         shape = len(draws), len(self.cases)
-        verdicts = {
-            (tester, size): Verdicts(np.zeros(shape, int), np.ones(shape))
-            for size, testers in settings.items()
-            for tester in testers
-        }
+        verdicts: dict[tuple[str, int], Verdicts] = defaultdict(
+            lambda: Verdicts(np.zeros(shape, int), np.ones(shape))
+        )
         pool = self.benchmark.pool
         for hidden in dict.fromkeys(case.hidden for case in self.cases):
             places = [place for place, case in enumerate(self.cases) if case.hidden == hidden]
@@ -108,12 +108,26 @@ class SiblingTrials:
             listed = replace(pool.among(kept), children=models)
             answers = [listed.answers(prompts) for prompts in draws]
             for size, testers in settings.items():
-                comparison = Comparison(answers, size)
-                for tester in testers:
-                    found = TESTERS[tester].judge(comparison).of_candidates(listed.candidate)
-                    verdicts[tester, size].best[:, places] = kept[found.best]
-                    verdicts[tester, size].pvalue[:, places] = found.pvalue
-        return verdicts
+                for label, found in self._tested(Comparison(answers, size), testers, places, kept):
+                    verdicts[label, size].best[:, places] = kept[found.best]
+                    verdicts[label, size].pvalue[:, places] = found.of_candidates(listed.candidate).pvalue
+        return dict(verdicts)
+
+    def _tested(
+        self, comparison: Comparison, testers: Sequence[str], places: Sequence[int], kept: Indices
+    ) -> Iterator[tuple[str, Verdicts]]:
+        """The verdicts on the cases at these places, with the known models that are `kept`."""
+        for tester in testers:
+            yield tester, (found := TESTERS[tester].judge(comparison))
+            if tester in self.design.with_weights:
+                kinships = [self.benchmark.kinships[self.cases[place].model].among(kept) for place in places]
+                by_case = zip(kinships, found.best.T, found.pvalue.T, comparison.tally.remote.T, strict=True)
+                decided = [kinship.decide(Verdicts(best, p), remote) for kinship, best, p, remote in by_case]
+                yield with_weights(tester), stack(decided, 1)
+
+
+def with_weights(tester: str) -> str:
+    return f"{tester} + embeddings"
 
 
 def columns_of(name: str, measured: Estimate) -> Row:

@@ -45,7 +45,17 @@ def tables(
         siblings = SiblingTrials(benchmark, design, sizes, trials.stream("siblings"))
         made["provenance_siblings"] = pd.DataFrame(list(siblings.rates()))
         made["provenance_paired"] = pd.DataFrame(list(siblings.savings()))
+    if benchmark.kinships:
+        made["provenance_embeddings"] = pd.DataFrame(list(_correlations(benchmark)))
     return made
+
+
+def _correlations(benchmark: Benchmark) -> Iterator[Row]:
+    """Of each model's embeddings, be it a child or a known model, with each other known model's."""
+    for child, kinship in benchmark.kinships.items():
+        for model, correlation, p in zip(benchmark.known, kinship.correlations, kinship.pvalues, strict=True):
+            if model != child:
+                yield {"child": child, "model": model, "correlation": correlation, "p_value": p}
 
 
 class _Trials:

@@ -1,0 +1,90 @@
+"""The known models of a trace: who is a candidate, who a control, and who need not be run."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from samemodel.bundle import DATA, locate
+from samemodel.errors import UserError
+from samemodel.tracing.asking import Name, Observed, names_of
+from samemodel.tracing.fingerprints import Fingerprint, read_fingerprints
+
+COMMON_PARENTS = DATA / "provenance" / "common_parents.txt"
+SHIPPED = DATA / "provenance" / "fingerprints"
+
+_ANOTHER_FORM = 0.9  # a similarity; gpt2-medium and gpt2-large, which were trained apart, have 0.71
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """A sibling passes for a parent unless a relative of that parent stands by. So every model whose
+    fingerprint covers the prompts is a control, listed or not, since it costs nothing.
+    """
+
+    candidates: list[str]
+    listed: list[str]  # the candidates, and the controls that were asked for
+    stored: dict[str, Fingerprint]
+    prompts: Sequence[str]
+    left_out: dict[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        suspects: Sequence[str],
+        controls: Sequence[str],
+        folder: Name | None,
+        prompts: Sequence[str],
+        child: str | None,
+    ) -> "Lineup":
+        """With no `suspects`, the candidates are the models with a fingerprint, shipped or in `folder`."""
+        library = read_fingerprints(SHIPPED) | (read_fingerprints(locate(str(folder))) if folder else {})
+        candidates = list(suspects or library)
+        listed = list(dict.fromkeys([*candidates, *controls]))
+        # A model agrees with itself on every prompt, which says nothing of where it came from.
+        itself = {name for name in (*listed, *library) if child and _is_same(name, child)}
+        left_out = {name: "It is the child itself." for name in listed if name in itself}
+        if not suspects:
+            missing = (name for name in names_of(COMMON_PARENTS) if name not in listed)
+            left_out |= dict.fromkeys(missing, "No fingerprint of it ships. List it in --parents to run it.")
+        # A folder may have changed since its fingerprint was made.
+        usable = (
+            name for name in library if name not in itself and not (name in listed and locate(name).is_dir())
+        )
+        stored = {name: library[name] for name in usable if library[name].covers(prompts)}
+        lineup = cls(candidates, [name for name in listed if name not in itself], stored, prompts, left_out)
+        lineup._require_rivals({*lineup.listed, *stored})
+        return lineup
+
+    @property
+    def to_run(self) -> list[str]:
+        return [name for name in self.listed if name not in self.stored]
+
+    def complete(self, run: Mapping[str, Observed]) -> dict[str, Observed]:
+        """All known models, given those that were run."""
+        stored = {
+            name: Observed(found.tops(self.prompts), found.sketch) for name, found in self.stored.items()
+        }
+        observed = {**run, **stored}
+        listed = {name: observed[name] for name in self.listed if name in observed}
+        # A listed model may be a copy or a quantized form of an unlisted one, which would only tie with it.
+        known = listed | {
+            name: control
+            for name, control in stored.items()
+            if all(control.similarity(other) < _ANOTHER_FORM for other in listed.values())
+        }
+        self._require_rivals(known)
+        return known
+
+    def _require_rivals(self, names: Collection[str]) -> None:
+        if not set(names) & set(self.candidates):
+            raise UserError(
+                "No candidate parent is left but the child itself, or none can be used. List others."
+            )
+        if len(names) < 2:
+            raise UserError(
+                f"{min(names)} has no model to be compared with, and a similarity alone means nothing. "
+                "List unrelated base models with --controls."
+            )
+
+
+def _is_same(name: str, other: str) -> bool:
+    return locate(name).resolve() == locate(other).resolve()
