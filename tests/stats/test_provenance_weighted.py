@@ -4,7 +4,7 @@ from statsmodels.discrete.conditional_models import ConditionalLogit
 
 from samemodel.stats import provenance_test
 from samemodel.stats.provenance.blend import Choices
-from samemodel.stats.provenance.weighted import NEAREST, TOGETHER, screens_off_all, screens_off_each
+from samemodel.stats.provenance.weighted import NEAREST, OTHER, screening_pvalue
 
 
 def tops(logits):
@@ -27,13 +27,11 @@ def test_the_weights_and_their_errors_are_those_of_a_conditional_logit():
     assert np.sqrt(blend.covariance.diagonal()) == pytest.approx(theirs.bse, rel=0.15)
 
 
-@pytest.mark.parametrize(
-    ("pvalue", "weights"), [(screens_off_each, [1, NEAREST]), (screens_off_all, [1, TOGETHER + 0.2, -0.2])]
-)
-def test_a_lead_at_the_limit_is_named_at_about_alpha(pvalue, weights):
+def test_a_lead_at_the_limit_is_named_at_about_alpha():
     rng = np.random.default_rng(0)
-    samples = (drawn(np.array(weights), 200, rng) for _ in range(600))
-    assert 0.02 < np.mean([pvalue(choices.fit(child)) <= 0.05 for choices, child in samples]) < 0.08
+    samples = (drawn(np.array([1, NEAREST]), 200, rng) for _ in range(600))
+    pvalues = [screening_pvalue(choices.fit(child), NEAREST, OTHER) for choices, child in samples]
+    assert 0.02 < np.mean(np.array(pvalues) <= 0.05) < 0.08
 
 
 def test_a_child_is_named_and_a_sibling_that_the_paper_would_name_is_not():
@@ -44,6 +42,15 @@ def test_a_child_is_named_and_a_sibling_that_the_paper_would_name_is_not():
     assert provenance_test(sibling, known).parent == "near"
     found = provenance_test(sibling, known, tester="weighted")
     assert (found.parent, found.withheld) == (None, "near")
+
+
+def test_a_child_that_moved_toward_its_parents_relative_is_named_if_the_guard_agrees():
+    data, own, other, new = np.random.default_rng(0).normal(size=(4, 2000, 30))
+    parent, relative = 2 * data + own, 2 * data + other
+    child = list(map(str, (parent + 0.2 * relative + 0.8 * new).argmax(1)))
+    found = provenance_test(child, {"parent": tops(parent), "relative": tops(relative)}, tester="weighted")
+    assert found.weights["relative"] > NEAREST * found.weights["parent"]
+    assert found.parent == "parent"
 
 
 def test_a_siblings_family_is_named_and_a_strangers_is_not():

@@ -47,7 +47,7 @@ def test_with_k_the_child_is_asked_only_the_selected_prompts(trace):
 
 def test_one_suspect_is_named_only_if_it_beats_the_controls(trace):
     assert trace("m/kid", "--parent", "m/ada", parents=(), controls=["m/ada", "m/bob"])[0] == 3
-    status, out, _ = trace("m/kid", "--parent", "m/bob", parents=(), controls=["m/ada"])
+    status, out, _ = trace("m/kid", "--parent", "m/bob", "--evidence=outputs", parents=(), controls=["m/ada"])
     assert status == 0
     assert "m/ada, is a control" in out
 

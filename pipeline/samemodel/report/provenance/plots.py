@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -197,7 +198,8 @@ def _draw_trade_off(rows: Sequence[Row], alpha: float, axes: Axes) -> None:
     for tester in distinct(rows, "tester"):
         name, _, further_evidence = tester.partition(" + ")
         colour, marker = _TESTERS[name]
-        style = {"color": colour} | ({"linestyle": "--", "mfc": "white"} if further_evidence else {})
+        linestyle, face = ("--", "white") if further_evidence else ("-", colour)
+        style: dict[str, Any] = {"color": colour, "linestyle": linestyle, "mfc": face}
         own = sorted(where(rows, tester=tester), key=lambda row: row["alpha"])
         axes.plot([row["false_parents"] for row in own], [row["recall"] for row in own], **style)
         for row in where(own, alpha=alpha):

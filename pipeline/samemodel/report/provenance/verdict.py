@@ -44,11 +44,10 @@ def as_text(traced: Traced) -> Group:
     further = further_columns(traced)
     headings = "similarity", "95% interval", *further
     numbers = (Column(heading, justify="right", no_wrap=True) for heading in headings)
-    table = Table(Column("model", overflow="fold"), "role", *numbers, box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(Column("model", overflow="fold"), *numbers, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
     for name, (low, high) in traced.intervals.items():
         table.add_row(
-            Text(printable(name)),
-            "candidate" if name in traced.candidates else "control",
+            Text(printable(name if name in traced.candidates else f"{name} (control)")),
             f"{traced.similarity[name]:.3f}",
             f"{low:.3f} to {high:.3f}",
             *(cells[name] for cells in further.values()),

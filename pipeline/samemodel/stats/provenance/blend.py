@@ -103,7 +103,3 @@ class Blend:
             return 1.0
         errors = np.sqrt(((contrasts @ self.covariance) * contrasts).sum(1))
         return float(scipy.special.ndtr(-(contrasts @ self.weights / errors).min()))
-
-    def outweighs(self, members: NDArray[np.bool_], limit: float) -> float:
-        """The p-value that the members have weight, and the rest together under `limit` times as much."""
-        return self.pvalue(np.stack([members, np.where(members, limit, -1)]))

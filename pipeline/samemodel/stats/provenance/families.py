@@ -11,7 +11,8 @@ from samemodel.stats.provenance.blend import Blend
 def family_of(blend: Blend, names: Sequence[str], alpha: float) -> tuple[str, ...]:
     """The heaviest model's series, heaviest first, if it clearly outweighs all other models together."""
     members = np.array([_series(name) == _series(names[blend.best]) for name in names])
-    if members.all() or blend.outweighs(members, 1) > alpha:
+    contrasts = np.stack([members, np.where(members, 1, -1)])
+    if members.all() or blend.pvalue(contrasts) > alpha:
         return ()
     return tuple(names[index] for index in np.argsort(-blend.weights) if members[index])
 

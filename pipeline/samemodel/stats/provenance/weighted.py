@@ -5,6 +5,7 @@ prompts give a large p-value, as a sibling does.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from samemodel.stats.provenance.blend import Blend
 from samemodel.stats.provenance.comparison import Comparison
@@ -12,30 +13,32 @@ from samemodel.stats.provenance.guard import guarded_pvalue
 from samemodel.stats.provenance.verdicts import Verdicts
 
 # Of a parent's weight, the most that other models may have. docs/provenance.md says how each was chosen.
-NEAREST, OTHER, TOGETHER = 0.15, 0.5, 0.3
+NEAREST, OTHER, WITH_GUARD = 0.15, 0.5, 0.3
 _STRICT_GUARD = 0.15
 
 
 def weighted_verdicts(comparison: Comparison) -> Verdicts:
     tally, blends = comparison.tally, comparison.blends
-    one_by_one = np.array([list(map(screens_off_each, draw)) for draw in blends])
-    together = np.array([list(map(screens_off_all, draw)) for draw in blends])
-    # A badly damaged child looks like the weakest model, with negative weights on the rest that cancel.
-    fitted = np.minimum(one_by_one, np.where(tally.remote, 1, together))
-    # A near copy leaves its weights ill-determined on few prompts.
-    near_copy = guarded_pvalue(tally, _STRICT_GUARD)
-    best = np.where(near_copy <= fitted, tally.winner, [[blend.best for blend in draw] for draw in blends])
-    return Verdicts(best, np.minimum(3 * np.minimum(near_copy, fitted), 1))
+    heaviest = np.array([[blend.best for blend in draw] for draw in blends])
+
+    def screened(nearest: float, other: float) -> NDArray:
+        return np.array([[screening_pvalue(blend, nearest, other) for blend in draw] for draw in blends])
+
+    # A distilled child shares the faults of other small models, and none with its parent's relative.
+    by_blend = screened(NEAREST, OTHER)
+    # Further training moves a child a little toward every model, that relative too. The guard must then
+    # agree, and it is blind where the child is far from them all.
+    guard = np.where((heaviest == tally.winner) & ~tally.remote, guarded_pvalue(tally), 1)
+    by_both = np.maximum(guard, screened(WITH_GUARD, WITH_GUARD))
+    # A near copy leaves its blend ill-determined on few prompts.
+    by_guard = guarded_pvalue(tally, _STRICT_GUARD)
+    least = np.minimum.reduce([by_blend, by_both, by_guard])
+    return Verdicts(np.where(by_guard == least, tally.winner, heaviest), np.minimum(3 * least, 1))
 
 
-def screens_off_each(blend: Blend) -> float:
-    """A distilled child shares the faults of other small models, and none with its parent's relative."""
+def screening_pvalue(blend: Blend, nearest: float, other: float) -> float:
+    """That the best weight is over 0, and its nearest relative's and every other's under their limits."""
     contrasts = -np.eye(len(blend.weights))
-    contrasts[:, blend.best] = OTHER
-    contrasts[blend.nearest, blend.best] = NEAREST
+    contrasts[:, blend.best] = other
+    contrasts[blend.nearest, blend.best] = nearest
     return blend.pvalue(contrasts)
-
-
-def screens_off_all(blend: Blend) -> float:
-    """Tuning on like data can move a child toward its parent's relative, but away from other models too."""
-    return blend.outweighs(np.arange(len(blend.weights)) == blend.best, TOGETHER)
