@@ -1,7 +1,7 @@
 """The weighted tester: does one known model screen the others off, in predicting the child's token?
 
-A child can show that in three ways, each of which has a third of alpha. The burden is on descent: too few
-prompts give a large p-value, as a sibling does.
+A child can show that in three ways, which share alpha. The burden is on descent: too few prompts give
+a large p-value, as a sibling does.
 """
 
 import numpy as np
@@ -32,8 +32,9 @@ def weighted_verdicts(comparison: Comparison) -> Verdicts:
     by_both = np.maximum(guard, screened(WITH_GUARD, WITH_GUARD))
     # A near copy leaves its blend ill-determined on few prompts.
     by_guard = guarded_pvalue(tally, _STRICT_GUARD)
-    least = np.minimum.reduce([by_blend, by_both, by_guard])
-    return Verdicts(np.where(by_guard == least, tally.winner, heaviest), np.minimum(3 * least, 1))
+    # Prompts are scarcest for that way, so it has half of alpha, and each other a quarter.
+    pvalue = np.minimum.reduce([4 * by_blend, 4 * by_both, 2 * by_guard])
+    return Verdicts(np.where(2 * by_guard == pvalue, tally.winner, heaviest), np.minimum(pvalue, 1))
 
 
 def screening_pvalue(blend: Blend, nearest: float, other: float) -> float:
