@@ -145,10 +145,9 @@ class Sources:
 
     def _pinned_data(self, kind: str, data: DataConfig, read: Callable[[], V]) -> V:
         self.pins.is_bundled &= bool(data.file and _is_bundled(data.file))
-        found = self._pinned(key := f"{kind} {digest(asdict(data))}", read)
-        if isinstance(
-            found, DataFile
-        ):  # A pin is published, and this machine's folders are nobody's concern.
+        key = f"{kind} {digest(asdict(data))}"
+        found = self._pinned(key, read)
+        if isinstance(found, DataFile):  # Pins are published, so they leave out where samemodel lies.
             self.pins.values[key]["path"] = data.file
         return found
 

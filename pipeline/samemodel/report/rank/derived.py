@@ -15,13 +15,11 @@ def queries(experiment: Experiment) -> list[Row]:
     fewer = [row | {"n": row["queries"]} for row in where(experiment.fewer_queries, sweep=None)]
     tried = [*experiment.base, *fewer, *where(experiment.power, sweep="n")]
     substitutes = [row for row in tried if HONEST not in row["variant"].split("+") and row["q"] > 0]
-    return [
-        row
-        for rows in grouped(substitutes, *SUBJECT).values()
-        for row in sorted(
-            (row for own in grouped(rows, "test").values() for row in _queries(own)), key=lambda row: row["q"]
-        )
-    ]
+    found: list[Row] = []
+    for rows in grouped(substitutes, *SUBJECT).values():
+        needed = (row for own in grouped(rows, "test").values() for row in _queries(own))
+        found += sorted(needed, key=lambda row: row["q"])
+    return found
 
 
 def scores(auroc: Sequence[Row]) -> list[Row]:
@@ -37,16 +35,11 @@ def _queries(rows: Sequence[Row]) -> Iterator[Row]:
         # Long routing substitutes other prompts at each q, so one q says nothing of another.
         usable = where(rows, q=q) if first["routing"] == "long" else rows
         found, low, high = (_needed(usable, column, q) for column in ("power", "ci_high", "ci_low"))
+        if not high:  # Power cannot be told from alpha, so an estimate would be noise.
+            found = None
         yield (
             _columns(first, LABELS)
-            # With no upper end, power cannot be told from alpha, and an estimate would be noise.
-            | {
-                "test": first["test"],
-                "q": q,
-                "queries": found if high else None,
-                "ci_low": low,
-                "ci_high": high,
-            }
+            | {"test": first["test"], "q": q, "queries": found, "ci_low": low, "ci_high": high}
             | {"extrapolated": not found or found > max(sizes), "target_power": TARGET_POWER}
             | {"smallest_n": min(sizes), "largest_n": max(sizes)}
             | _columns(first, [name for name in SETTINGS if name != "n"])
