@@ -27,7 +27,9 @@ def scored_tokens(table: pd.DataFrame, cut: int | None = None) -> list[ScoredTok
 
 
 def write_responses(artifact: Path, rows: Sequence[dict[str, Any]] | pd.DataFrame) -> None:
-    pd.DataFrame(rows).to_parquet(artifact / "responses.parquet", compression="zstd", index=False)
+    # A dictionary of floats that seldom repeat would make the file half as large again.
+    packing = {"compression": "zstd", "compression_level": 9, "use_dictionary": False}
+    pd.DataFrame(rows).to_parquet(artifact / "responses.parquet", index=False, **packing)
 
 
 def read_responses(artifact: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
