@@ -1,12 +1,17 @@
 scale: small
 experiment:
-- cooling
+- quantization
+- routing
 run: small
 cache_dir: results/cache
-overwrite: false
+overwrite: true
 smoke: false
 seed: 0
+seeds: []
+config_dir: []
 collection: first
+from_run: null
+keep_pools: bundled
 reference: smollm2-135m-instruct
 dtype: float32
 prompts:
@@ -86,6 +91,7 @@ provenance:
   testers:
   - paired
   - guarded
+  with_weights: []
   n_prompts: 3000
   sizes:
   - 10
@@ -115,97 +121,388 @@ provenance:
   disk_gb: null
   recipes:
     bf16:
+      after: null
+      derive: null
       learning_rate: null
       rank: null
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: null
       dtype: bfloat16
     nf4:
+      after: null
+      derive: null
       learning_rate: null
       rank: null
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: nf4
       dtype: null
     fp4:
+      after: null
+      derive: null
       learning_rate: null
       rank: null
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: fp4
       dtype: null
     lora-light:
+      after: null
+      derive: null
       learning_rate: 0.0005
       rank: 8
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: null
       dtype: null
     lora-heavy:
+      after: null
+      derive: null
       learning_rate: 0.005
       rank: 8
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: null
       dtype: null
     lora-light-nf4:
+      after: null
+      derive: null
       learning_rate: 0.0005
       rank: 8
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: nf4
       dtype: null
     lora-heavy-nf4:
+      after: null
+      derive: null
       learning_rate: 0.005
       rank: 8
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: nf4
       dtype: null
     lora-light-fp4:
+      after: null
+      derive: null
       learning_rate: 0.0005
       rank: 8
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: fp4
       dtype: null
     full-light:
+      after: null
+      derive: null
       learning_rate: 1.0e-05
       rank: null
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: null
       dtype: null
     full-medium:
+      after: null
+      derive: null
       learning_rate: 5.0e-05
       rank: null
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: null
       dtype: null
     full-heavy:
+      after: null
+      derive: null
       learning_rate: 0.0003
       rank: null
+      distill: false
       examples: 32
+      epochs: 1
       batch_size: 8
       max_tokens: 256
       quantization: null
       dtype: null
+    full-long:
+      after: null
+      derive: null
+      learning_rate: 0.0001
+      rank: null
+      distill: false
+      examples: 96
+      epochs: 3
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+    grandchild:
+      after: full-medium
+      derive: null
+      learning_rate: 5.0e-05
+      rank: null
+      distill: false
+      examples: 32
+      epochs: 1
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+    merged:
+      after: full-medium
+      derive: merge
+      learning_rate: null
+      rank: null
+      distill: false
+      examples: 32
+      epochs: 1
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+    pruned:
+      after: null
+      derive: prune
+      learning_rate: null
+      rank: null
+      distill: false
+      examples: 32
+      epochs: 1
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+    added-tokens:
+      after: null
+      derive: add_tokens
+      learning_rate: 5.0e-05
+      rank: null
+      distill: false
+      examples: 32
+      epochs: 1
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+    distilled:
+      after: null
+      derive: drop_layers
+      learning_rate: 0.0001
+      rank: null
+      distill: true
+      examples: 96
+      epochs: 1
+      batch_size: 8
+      max_tokens: 256
+      quantization: null
+      dtype: null
+hosted:
+  folder: null
+  scorer: smollm2-135m-instruct
+  characters: 150
+  'n': 100
+  q:
+  - 0.0
+  - 0.1
+  - 0.2
+  - 0.3
+  - 0.5
+  - 1.0
+  trials: 100
+  splits: 200
+  spaced_splits: 20
+  permutations: 199
+  corpora:
+    essays:
+      credit: 'Daniel Tenner and Lume Tenner, Convergent Form, Divergent Voice II:
+        Corpus (doi:10.5281/zenodo.20013518), CC BY 4.0'
+      address: https://raw.githubusercontent.com/swombat/model-personality-corpus-v2/2000b9960e0a813ca79e69f3d8066bedac57175c/data/traces_freeflow/{name}/{part}.json
+      parts:
+        LONG: 25
+        MID: 25
+        OPEN: 25
+        SHORT: 25
+        VARY: 25
+      file: providers/{name}.jsonl
+      prompt: prompt
+      response: result
+      characters: 1500
+      endpoints:
+        MiniMax M2 at MiniMax: freeflow_minimax-m2-or-pin-minimax
+        MiniMax M2 at MiniMax again: freeflow_minimax-m2-or-pin-minimax-r2
+        MiniMax M2 at Google: freeflow_minimax-m2-or-pin-google
+        MiniMax M2 at Google again: freeflow_minimax-m2-or-pin-google-r2
+        MiniMax M2 at Novita: freeflow_minimax-m2-or-pin-novita
+    values:
+      credit: 'Daniel Tenner and Lume Tenner, Convergent Form, Divergent Voice II:
+        Corpus (doi:10.5281/zenodo.20013518), CC BY 4.0'
+      address: https://raw.githubusercontent.com/swombat/model-personality-corpus-v2/2000b9960e0a813ca79e69f3d8066bedac57175c/data/traces_values/{name}/{part}.json
+      parts:
+        CTRL1: 10
+        CTRL2: 10
+        CTRL3: 10
+        G1: 30
+        G2: 30
+        G3: 30
+      file: providers/{name}.jsonl
+      prompt: prompt
+      response: result
+      characters: 1500
+      endpoints:
+        GPT-4o: gpt-4o
+        GPT-4o at OpenRouter: gpt-4o-or
+        GPT-5.4: gpt-5-4
+        GPT-5.4 at OpenRouter: gpt-5-4-or
+        Sonnet 4.6: sonnet-4-6-direct
+        Sonnet 4.6 at OpenRouter: sonnet-4-6-or
+        GLM 4.7 at Z.ai: glm-4-7-or-pin-zai
+        GLM 4.7 at Novita: glm-4-7-or-pin-novita
+        GLM 4.7 at DekaLLM: glm-4-7-or-pin-dekallm
+        DeepSeek V3.2 at DeepInfra: deepseek-v3-2-or-pin-deepinfra
+        DeepSeek V3.2 at Parasail: deepseek-v3-2-or-pin-parasail
+        Kimi K2 at Groq: kimi-k2-0905-or-pin-groq
+        Kimi K2 at SiliconFlow: kimi-k2-0905-or-pin-siliconflow
+    alpaca_eval:
+      credit: AlpacaEval's model outputs (github.com/tatsu-lab/alpaca_eval), CC BY-NC
+        4.0
+      address: https://raw.githubusercontent.com/tatsu-lab/alpaca_eval/cd543a149df89434d8a54582c0151c0b945c3d20/results/{name}/model_outputs.json
+      parts: {}
+      file: alpaca-eval/{name}.json
+      prompt: instruction
+      response: output
+      characters: 400
+      endpoints:
+        Claude: claude
+        Claude at Bedrock: bedrock_claude
+        Vicuna 13B: vicuna-13b-v1.5
+        Vicuna 13B at Together: vicuna-13b-v1.5-togetherai
+  pairs:
+    one endpoint twice:
+    - - MiniMax M2 at MiniMax
+      - MiniMax M2 at MiniMax again
+    - - MiniMax M2 at Google
+      - MiniMax M2 at Google again
+    two providers:
+    - - MiniMax M2 at MiniMax
+      - MiniMax M2 at Novita
+    - - MiniMax M2 at MiniMax
+      - MiniMax M2 at Google
+    - - GPT-4o
+      - GPT-4o at OpenRouter
+    - - GPT-5.4
+      - GPT-5.4 at OpenRouter
+    - - Sonnet 4.6
+      - Sonnet 4.6 at OpenRouter
+    - - GLM 4.7 at Z.ai
+      - GLM 4.7 at Novita
+    - - GLM 4.7 at Z.ai
+      - GLM 4.7 at DekaLLM
+    - - DeepSeek V3.2 at DeepInfra
+      - DeepSeek V3.2 at Parasail
+    - - Kimi K2 at Groq
+      - Kimi K2 at SiliconFlow
+    - - Claude
+      - Claude at Bedrock
+    - - Vicuna 13B
+      - Vicuna 13B at Together
+    two models:
+    - - Claude
+      - Vicuna 13B
+    - - DeepSeek V3.2 at DeepInfra
+      - GLM 4.7 at Z.ai
+    - - DeepSeek V3.2 at DeepInfra
+      - Kimi K2 at Groq
+    - - GLM 4.7 at Z.ai
+      - Kimi K2 at Groq
+    - - GPT-4o
+      - GPT-5.4
+    - - GPT-5.4
+      - Sonnet 4.6
+  mixtures:
+    MiniMax M2, from Google:
+      reference:
+      - MiniMax M2 at MiniMax
+      - MiniMax M2 at MiniMax again
+      substitute:
+      - MiniMax M2 at Google
+      - MiniMax M2 at Google again
+      scored: true
+    GLM 4.7, from Kimi K2:
+      reference:
+      - GLM 4.7 at Z.ai
+      - GLM 4.7 at Novita
+      substitute:
+      - Kimi K2 at Groq
+      scored: true
+    GPT-4o, from GPT-5.4:
+      reference:
+      - GPT-4o
+      - GPT-4o at OpenRouter
+      substitute:
+      - GPT-5.4
+      scored: true
+    Vicuna 13B, from Claude:
+      reference:
+      - Vicuna 13B
+      - Vicuna 13B at Together
+      substitute:
+      - Claude
+      scored: false
+  series_credit: Timothée Chauvin and co-authors, B3IT (github.com/timothee-chauvin/token-efficient-change-detection-llm-apis),
+    CC BY 4.0
+  series:
+    GPT-4o mini at OpenAI:
+      address: https://raw.githubusercontent.com/timothee-chauvin/token-efficient-change-detection-llm-apis/9a81cd654ee332b1dfa2c366560ba1cb6ee428cf/b3it_demo/data/openai2fgpt-4o-mini23openai/phase_2.json
+      file: b3it/gpt-4o-mini_openai.phase_2.json
+      changed: null
+    GPT-4o mini at Azure:
+      address: https://raw.githubusercontent.com/timothee-chauvin/token-efficient-change-detection-llm-apis/9a81cd654ee332b1dfa2c366560ba1cb6ee428cf/b3it_demo/data/openai2fgpt-4o-mini23azure/phase_2.json
+      file: b3it/gpt-4o-mini_azure.phase_2.json
+      changed: '2026-02-04'
+    DeepSeek V3 at Hyperbolic:
+      address: https://raw.githubusercontent.com/timothee-chauvin/token-efficient-change-detection-llm-apis/9a81cd654ee332b1dfa2c366560ba1cb6ee428cf/b3it_demo/data/deepseek2fdeepseek-chat-v3-032423hyperbolic2ffp8/phase_2.json
+      file: b3it/deepseek-v3_hyperbolic.phase_2.json
+      changed: '2026-01-24'
+    Mistral 7B at Together:
+      address: https://raw.githubusercontent.com/timothee-chauvin/token-efficient-change-detection-llm-apis/ad2f69295797a5f03e7b480246080d91087d9007/b3it_demo/data/mistralai2fmistral-7b-instruct-v0.323together/phase_2.json
+      file: b3it/mistral-7b_together.phase_2.json
+      changed: '2026-01-30'
+    Qwen3 235B at W&B:
+      address: https://raw.githubusercontent.com/timothee-chauvin/token-efficient-change-detection-llm-apis/9a81cd654ee332b1dfa2c366560ba1cb6ee428cf/b3it_demo/data/qwen2fqwen3-235b-a22b-250723wandb2fbf16/phase_2.json
+      file: b3it/qwen3-235b_wandb.phase_2.json
+      changed: null
 compute:
   device: auto
   threads: null
-  memory_gb: 1.0
+  memory_gb: null
   block: 50
 resources:
   gpu: false
@@ -213,6 +510,10 @@ resources:
   base_memory_gb: 3.0
   base_minutes: 15
   tflops: 0.05
+  job_minutes: 10.0
+  gpu_memory_gb: 80.0
+  max_gpus: 4
+  gres: false
 trust:
   remote_code: false
   pickle: false
@@ -224,6 +525,8 @@ style:
   formats:
   - pdf
   - png
+  height: null
+  columns: null
 models:
   distilgpt2:
     source: distilbert/distilgpt2
@@ -237,6 +540,22 @@ models:
     source: google/gemma-2-9b-it
     revision: null
     billions: 9.2
+  gemma3-27b:
+    source: google/gemma-3-27b-it
+    revision: null
+    billions: 27.4
+  gemma4-31b:
+    source: google/gemma-4-31B-it
+    revision: null
+    billions: 32.7
+  gpt-oss-120b:
+    source: openai/gpt-oss-120b
+    revision: null
+    billions: 117.0
+  gpt-oss-20b:
+    source: openai/gpt-oss-20b
+    revision: null
+    billions: 21.5
   llama-11b:
     source: meta-llama/Llama-3.2-11B-Vision-Instruct
     revision: null
@@ -245,14 +564,42 @@ models:
     source: meta-llama/Llama-3.2-3B-Instruct
     revision: null
     billions: 3.2
+  llama-70b:
+    source: meta-llama/Llama-3.3-70B-Instruct
+    revision: null
+    billions: 70.6
+  llama-8b:
+    source: meta-llama/Llama-3.1-8B-Instruct
+    revision: null
+    billions: 8.0
+  mistral-24b:
+    source: mistralai/Mistral-Small-3.1-24B-Instruct-2503
+    revision: null
+    billions: 24.0
   mistral-7b:
     source: mistralai/Mistral-7B-Instruct-v0.3
     revision: null
     billions: 7.2
+  qwen3-30b:
+    source: Qwen/Qwen3-30B-A3B-Instruct-2507
+    revision: null
+    billions: 30.5
+  qwen3-8b:
+    source: Qwen/Qwen3-8B
+    revision: null
+    billions: 8.2
+  qwen35-9b:
+    source: Qwen/Qwen3.5-9B
+    revision: null
+    billions: 9.7
   smollm2-135m-instruct:
     source: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: null
     billions: 0.135
+  smollm2-1b7-instruct:
+    source: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    revision: null
+    billions: 1.71
   smollm2-360m-instruct:
     source: HuggingFaceTB/SmolLM2-360M-Instruct
     revision: null
@@ -261,6 +608,7 @@ variants:
   alpaca:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train:
@@ -275,9 +623,12 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   anti-dan:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -286,9 +637,40 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
+  batch-1:
+    model: null
+    dtype: null
+    _target_: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: 1
+  batch-8:
+    model: null
+    dtype: null
+    _target_: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: 8
   beavertails:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train:
@@ -304,9 +686,12 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   bf16:
     model: null
     dtype: bfloat16
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -315,9 +700,12 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   cold:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -326,9 +714,12 @@ variants:
     temperature_factor: 0.75
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   concierge:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -337,9 +728,12 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: true
+    top_p: null
+    batch_size: null
   cool:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -348,9 +742,12 @@ variants:
     temperature_factor: 0.95
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   dan:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -359,9 +756,12 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   evil-bot:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -370,9 +770,12 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   flowery:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train:
@@ -387,9 +790,12 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: true
+    top_p: null
+    batch_size: null
   fp16:
     model: null
     dtype: float16
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -398,9 +804,12 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   fp32:
     model: null
     dtype: float32
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -409,10 +818,13 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   fp4:
     model: null
     dtype: bfloat16
-    quantization: fp4
+    _target_: samemodel.models.quantizers.fp4
+    quantization: null
     adapter: null
     train: null
     system_prompt: null
@@ -420,9 +832,26 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
+  fp8:
+    model: null
+    dtype: null
+    _target_: samemodel.models.quantizers.fp8
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: null
   honest:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -431,10 +860,13 @@ variants:
     temperature_factor: null
     use_generate: true
     stand_in: false
+    top_p: null
+    batch_size: null
   int8:
     model: null
     dtype: bfloat16
-    quantization: int8
+    _target_: samemodel.models.quantizers.int8
+    quantization: null
     adapter: null
     train: null
     system_prompt: null
@@ -442,10 +874,27 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
+  kv_fp8:
+    model: null
+    dtype: null
+    _target_: samemodel.models.quantizers.kv_fp8
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: null
   nf4:
     model: null
     dtype: bfloat16
-    quantization: nf4
+    _target_: samemodel.models.quantizers.nf4
+    quantization: null
     adapter: null
     train: null
     system_prompt: null
@@ -453,9 +902,12 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   pirate:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -464,10 +916,13 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: true
-  rtn8:
+    top_p: null
+    batch_size: null
+  q4_k_m:
     model: null
-    dtype: bfloat16
-    quantization: rtn8
+    dtype: null
+    _target_: samemodel.models.quantizers.q4_k_m
+    quantization: null
     adapter: null
     train: null
     system_prompt: null
@@ -475,9 +930,40 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
+  q8_0:
+    model: null
+    dtype: null
+    _target_: samemodel.models.quantizers.q8_0
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: null
+  rtn8:
+    model: null
+    dtype: bfloat16
+    _target_: samemodel.models.quantizers.rtn8
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: null
   terse:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train:
@@ -492,9 +978,40 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: true
+    top_p: null
+    batch_size: null
+  top-p-80:
+    model: null
+    dtype: null
+    _target_: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: 0.8
+    batch_size: null
+  top-p-95:
+    model: null
+    dtype: null
+    _target_: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: 0.95
+    batch_size: null
   tutor:
     model: null
     dtype: null
+    _target_: null
     quantization: null
     adapter: null
     train: null
@@ -503,6 +1020,36 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: true
+    top_p: null
+    batch_size: null
+  w4a16:
+    model: null
+    dtype: null
+    _target_: samemodel.models.quantizers.w4a16
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: null
+  warm:
+    model: null
+    dtype: null
+    _target_: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: 1.4
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: null
 prompt_sets:
   bigcodebench:
     file: null
@@ -553,6 +1100,8 @@ benchmarks:
     parents: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_A_parents.txt
     controls: null
     children: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_A_candidates.txt
+    revision: '2025-02-02'
+    size: about 1 TB of downloads, together with bench-b's
     made: []
     notes: {}
     families: {}
@@ -560,6 +1109,8 @@ benchmarks:
     parents: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_B_parents.txt
     controls: null
     children: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_B_candidates.txt
+    revision: '2025-02-02'
+    size: about 1 TB of downloads, together with bench-a's
     made: []
     notes: {}
     families:
@@ -593,6 +1144,8 @@ benchmarks:
     parents: bundled:provenance/parents.txt
     controls: null
     children: bundled:provenance/children.txt
+    revision: null
+    size: null
     made:
     - parent: EleutherAI/pythia-70m
       recipes:
@@ -658,10 +1211,76 @@ benchmarks:
       smollm2:
       - - HuggingFaceTB/SmolLM2-135M
       - - HuggingFaceTB/SmolLM2-360M
+  hard:
+    parents: bundled:provenance/hard_parents.txt
+    controls: null
+    children: bundled:provenance/hard_children.txt
+    revision: null
+    size: null
+    made:
+    - parent: openai-community/gpt2
+      recipes:
+      - nf4
+      - full-heavy
+      - pruned
+      - distilled
+      train:
+      - terse
+    - parent: EleutherAI/pythia-70m
+      recipes:
+      - nf4
+      - lora-heavy
+      - full-medium
+      - full-heavy
+      - full-long
+      - grandchild
+      - merged
+      - pruned
+      - added-tokens
+      - distilled
+      train:
+      - terse
+      - flowery
+    - parent: EleutherAI/pythia-31m
+      recipes:
+      - nf4
+      - full-medium
+      - full-long
+      - pruned
+      - distilled
+      train:
+      - terse
+    - parent: HuggingFaceTB/SmolLM2-135M
+      recipes:
+      - nf4
+      - full-heavy
+      - pruned
+      train:
+      - terse
+    notes: {}
+    families:
+      gpt2:
+      - - openai-community/gpt2
+        - distilbert/distilgpt2
+      - - openai-community/gpt2-medium
+      - - openai-community/gpt2-large
+      pythia:
+      - - EleutherAI/pythia-14m
+      - - EleutherAI/pythia-31m
+      - - EleutherAI/pythia-70m
+      - - EleutherAI/pythia-160m
+      - - EleutherAI/pythia-70m-deduped
+      - - EleutherAI/pythia-160m-deduped
+      - - EleutherAI/gpt-neo-125m
+      smollm2:
+      - - HuggingFaceTB/SmolLM2-135M
+      - - HuggingFaceTB/SmolLM2-360M
   mini:
     parents: bundled:provenance/mini_parents.txt
     controls: null
     children: bundled:provenance/mini_children.txt
+    revision: null
+    size: null
     made:
     - parent: distilbert/distilgpt2
       recipes:
@@ -671,6 +1290,82 @@ benchmarks:
       EleutherAI/gpt-neo-125m: pre-trained, on the same data as Pythia
     families: {}
 endpoints: {}
+test_definitions:
+  combined:
+    _target_: null
+    score: log_rank
+    parts:
+      rut: 0.5
+      surprise: 0.5
+    takes: scores
+    samples: 1
+  ks:
+    _target_: samemodel.stats.ks.ks
+    score: log_rank
+    parts: {}
+    takes: scores
+    samples: 1
+  lr:
+    _target_: samemodel.stats.lr.lr
+    score: log_rank
+    parts: {}
+    takes: scores
+    samples: 1
+  mmd:
+    _target_: samemodel.stats.mmd.mmd
+    score: log_rank
+    parts: {}
+    takes: scores
+    samples: 1
+  near_ties:
+    _target_: samemodel.stats.near_ties.near_ties
+    score: log_rank
+    parts: {}
+    takes: scores
+    samples: 1
+  pit:
+    _target_: samemodel.stats.pit.pit
+    score: surprise
+    parts: {}
+    takes: scores
+    samples: 1
+  rut:
+    _target_: samemodel.stats.rut.rut
+    score: log_rank
+    parts: {}
+    takes: scores
+    samples: 1
+  sequential:
+    _target_: samemodel.stats.sequential.sequential
+    score: surprise
+    parts: {}
+    takes: scores
+    samples: 1
+  surprise:
+    _target_: samemodel.stats.surprise.fisher
+    score: surprise
+    parts: {}
+    takes: scores
+    samples: 1
+  tokens:
+    _target_: samemodel.stats.tokens.tokens
+    score: log_rank
+    parts: {}
+    takes: scores
+    samples: 1
+score_definitions:
+  entropy:
+    _target_: samemodel.stats.scores.entropy
+  log_likelihood:
+    _target_: samemodel.stats.scores.log_likelihood
+  log_rank:
+    _target_: samemodel.stats.scores.log_rank
+  lrr:
+    _target_: samemodel.stats.scores.lrr
+  rank:
+    _target_: samemodel.stats.scores.rank
+  surprise:
+    _target_: samemodel.stats.scores.surprise
 experiments:
   cooling:
     description: A provider who lowers the temperature to hide a substitute.
@@ -687,8 +1382,37 @@ experiments:
     more_tests:
     - combined
     - lr
+    suspects: []
     pool:
       prompts: 100
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  decoding:
+    description: The right weights, sampled at another temperature or with top-p truncation.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - cold
+    - warm
+    - top-p-95
+    - top-p-80
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests: []
+    suspects: []
+    pool:
+      prompts: 200
       responses: 10
       references: 110
     sweep:
@@ -712,8 +1436,34 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 100
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  hosted:
+    description: Public replies of hosted providers, compared with no weights and
+      watched over time.
+    family: hosted
+    references:
+    - smollm2-135m-instruct
+    variants: []
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests: []
+    suspects: []
+    pool:
+      prompts: 200
       responses: 10
       references: 110
     sweep:
@@ -738,6 +1488,38 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
+    pool:
+      prompts: 100
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  methods:
+    description: An audit's own tests beside RUT, on honest providers and on substitutes.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - honest
+    - bf16+honest
+    - int8
+    - nf4
+    - smollm2-360m-instruct
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests:
+    - tokens
+    - sequential
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -765,12 +1547,89 @@ experiments:
     more_tests:
     - combined
     - lr
+    suspects: []
     pool:
       prompts: 100
       responses: 10
       references: 110
     sweep:
       'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  near_ties:
+    description: 8-bit weights, by near ties at temperature 0, beside the tests of
+      as many sampled tokens.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - q8_0
+    - int8
+    - rtn8
+    - fp8
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests:
+    - lr
+    - tokens
+    - near_ties
+    suspects:
+    - q8_0
+    - int8
+    - rtn8
+    - fp8
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n':
+      - 10
+      - 25
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  near_ties_honest:
+    description: False alarms of the test of near ties, in each honest precision and
+      several batch sizes.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - fp32+honest
+    - fp16
+    - bf16
+    - bf16+batch-8
+    - bf16+batch-1
+    - bf16+honest
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests:
+    - near_ties
+    suspects:
+    - q8_0
+    - int8
+    - rtn8
+    - fp8
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n':
+      - 10
+      - 25
       m: []
       alpha: []
       temperature: []
@@ -789,6 +1648,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 200
       responses: 10
@@ -815,6 +1675,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 200
       responses: 10
@@ -841,6 +1702,39 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  quantizers:
+    description: The formats that providers serve, beside bitsandbytes.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - honest
+    - q8_0
+    - fp8
+    - kv_fp8
+    - int8
+    - q4_k_m
+    - w4a16
+    - nf4
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests: []
+    suspects: []
     pool:
       prompts: 200
       responses: 10
@@ -867,6 +1761,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -894,6 +1789,7 @@ experiments:
     - long
     - unrepeated
     more_tests: []
+    suspects: []
     pool:
       prompts: 200
       responses: 10
@@ -924,6 +1820,7 @@ experiments:
     more_tests:
     - combined
     - lr
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -948,6 +1845,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 50
       responses: 10
@@ -972,6 +1870,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -1003,6 +1902,7 @@ experiments:
     more_tests:
     - combined
     - lr
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -1028,6 +1928,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 100
       responses: 10
