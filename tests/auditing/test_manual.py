@@ -45,8 +45,9 @@ def tiny(project, proxy, family, monkeypatch):
     write_lines(Path("mine.csv"), ["prompt", *OPENINGS])
     write_lines(Path("bases.txt"), [family / "ada", family / "bob"])
     shutil.copytree(ROOT / "examples", "examples")
-    for name in "quick", "small", "small-360m":
+    for name in "quick", "small-360m":
         shutil.copytree(ROOT / "results/small-360m", f"results/{name}")
+    Path("results/small").symlink_to(ROOT / "results/small")  # The manual only reads it.
     monkeypatch.setenv("PROVIDER_KEY", "not-a-key")
     models = dict.fromkeys(["MODEL", "distilbert/distilgpt2"], project.reference)
     with proxied(proxy.upstream) as other:

@@ -179,3 +179,13 @@ def test_a_plug_in_test_of_texts_and_a_new_score_need_no_model(project, moved):
     folder = Path(__file__).parents[2] / "examples/my-conf"
     again(f"config_dir={folder}", "tests=[bigrams,mean_rank]", "q=[0]", "n=4")
     assert project.table("power", "again")["test"].tolist() == ["bigrams", "mean_rank"]
+
+
+def test_the_committed_rows_come_from_the_committed_pool(project):
+    small = Path(__file__).parents[2] / "results/small"
+    again(f"from_run={small}", "experiment=quantization", "variant=int8", "tests=[rut]", "q=[0,0.05]")
+    chosen = "experiment == 'quantization' and variant == 'int8' and test == 'rut' and q < 0.1"
+    committed, columns = pd.read_csv(small / "tables/power.csv").query(chosen), ["power", "ci_low", "ci_high"]
+    assert (
+        project.table("power", "again")[columns].to_numpy().tolist() == committed[columns].to_numpy().tolist()
+    )

@@ -28,7 +28,7 @@ class Tables(RunOutput):
     rows: tuple[Rows, ...]
     left_out: tuple[Cells, ...] = ()  # the labels of rows that cannot be made, with the cause
     keeps_pools: bool = False
-    pins: str = field(compare=False)  # JSON
+    pins: str = field(default="{}", compare=False)  # JSON
     causes: tuple[tuple[str, str], ...] = field(
         default=(), compare=False
     )  # of the artifacts that were left out
