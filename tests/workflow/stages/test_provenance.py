@@ -13,8 +13,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from samemodel.errors import UserError
 from samemodel.jobs.specs.models import TrainFull
+from samemodel.jobs.stages import probing
 from samemodel.models import first_tokens as querying
-from samemodel.models import loading
 from samemodel.store.spec import ancestry
 from samemodel.workflow.launch import Launch
 from samemodel.workflow.packing import pack
@@ -249,7 +249,7 @@ def test_the_machines_trouble_fails_the_job(project, bench, monkeypatch, error):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(loading, "load_model", fail)
+    monkeypatch.setattr(probing, "load_model", fail)
     with pytest.raises(type(error)):
         project.build(*bench())
 
