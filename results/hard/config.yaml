@@ -3,12 +3,14 @@ experiment:
 - provenance
 run: hard
 cache_dir: results/cache
-overwrite: false
+overwrite: true
 smoke: false
 seed: 0
 seeds: []
 config_dir: []
 collection: first
+from_run: null
+keep_pools: bundled
 reference: smollm2-135m-instruct
 dtype: float32
 prompts:
@@ -87,6 +89,8 @@ provenance:
   dtype: float32
   testers:
   - guarded
+  - weighted
+  with_weights:
   - weighted
   n_prompts: 3000
   sizes:
@@ -316,6 +320,181 @@ provenance:
       max_tokens: 256
       quantization: null
       dtype: null
+hosted:
+  folder: null
+  scorer: smollm2-135m-instruct
+  characters: 150
+  'n': 100
+  q:
+  - 0.0
+  - 0.1
+  - 0.2
+  - 0.3
+  - 0.5
+  - 1.0
+  trials: 100
+  splits: 200
+  spaced_splits: 20
+  permutations: 199
+  corpora:
+    essays:
+      credit: 'Daniel Tenner and Lume Tenner, Convergent Form, Divergent Voice II:
+        Corpus (doi:10.5281/zenodo.20013518), CC BY 4.0'
+      address: https://raw.githubusercontent.com/swombat/model-personality-corpus-v2/2000b9960e0a813ca79e69f3d8066bedac57175c/data/traces_freeflow/{name}/{part}.json
+      parts:
+        LONG: 25
+        MID: 25
+        OPEN: 25
+        SHORT: 25
+        VARY: 25
+      file: providers/{name}.jsonl
+      prompt: prompt
+      response: result
+      characters: 1500
+      endpoints:
+        MiniMax M2 at MiniMax: freeflow_minimax-m2-or-pin-minimax
+        MiniMax M2 at MiniMax again: freeflow_minimax-m2-or-pin-minimax-r2
+        MiniMax M2 at Google: freeflow_minimax-m2-or-pin-google
+        MiniMax M2 at Google again: freeflow_minimax-m2-or-pin-google-r2
+        MiniMax M2 at Novita: freeflow_minimax-m2-or-pin-novita
+    values:
+      credit: 'Daniel Tenner and Lume Tenner, Convergent Form, Divergent Voice II:
+        Corpus (doi:10.5281/zenodo.20013518), CC BY 4.0'
+      address: https://raw.githubusercontent.com/swombat/model-personality-corpus-v2/2000b9960e0a813ca79e69f3d8066bedac57175c/data/traces_values/{name}/{part}.json
+      parts:
+        CTRL1: 10
+        CTRL2: 10
+        CTRL3: 10
+        G1: 30
+        G2: 30
+        G3: 30
+      file: providers/{name}.jsonl
+      prompt: prompt
+      response: result
+      characters: 1500
+      endpoints:
+        GPT-4o: gpt-4o
+        GPT-4o at OpenRouter: gpt-4o-or
+        GPT-5.4: gpt-5-4
+        GPT-5.4 at OpenRouter: gpt-5-4-or
+        Sonnet 4.6: sonnet-4-6-direct
+        Sonnet 4.6 at OpenRouter: sonnet-4-6-or
+        GLM 4.7 at Z.ai: glm-4-7-or-pin-zai
+        GLM 4.7 at Novita: glm-4-7-or-pin-novita
+        GLM 4.7 at DekaLLM: glm-4-7-or-pin-dekallm
+        DeepSeek V3.2 at DeepInfra: deepseek-v3-2-or-pin-deepinfra
+        DeepSeek V3.2 at Parasail: deepseek-v3-2-or-pin-parasail
+        Kimi K2 at Groq: kimi-k2-0905-or-pin-groq
+        Kimi K2 at SiliconFlow: kimi-k2-0905-or-pin-siliconflow
+    alpaca_eval:
+      credit: AlpacaEval's model outputs (github.com/tatsu-lab/alpaca_eval), CC BY-NC
+        4.0
+      address: https://raw.githubusercontent.com/tatsu-lab/alpaca_eval/cd543a149df89434d8a54582c0151c0b945c3d20/results/{name}/model_outputs.json
+      parts: {}
+      file: alpaca-eval/{name}.json
+      prompt: instruction
+      response: output
+      characters: 400
+      endpoints:
+        Claude: claude
+        Claude at Bedrock: bedrock_claude
+        Vicuna 13B: vicuna-13b-v1.5
+        Vicuna 13B at Together: vicuna-13b-v1.5-togetherai
+  pairs:
+    one endpoint twice:
+    - - MiniMax M2 at MiniMax
+      - MiniMax M2 at MiniMax again
+    - - MiniMax M2 at Google
+      - MiniMax M2 at Google again
+    two providers:
+    - - MiniMax M2 at MiniMax
+      - MiniMax M2 at Novita
+    - - MiniMax M2 at MiniMax
+      - MiniMax M2 at Google
+    - - GPT-4o
+      - GPT-4o at OpenRouter
+    - - GPT-5.4
+      - GPT-5.4 at OpenRouter
+    - - Sonnet 4.6
+      - Sonnet 4.6 at OpenRouter
+    - - GLM 4.7 at Z.ai
+      - GLM 4.7 at Novita
+    - - GLM 4.7 at Z.ai
+      - GLM 4.7 at DekaLLM
+    - - DeepSeek V3.2 at DeepInfra
+      - DeepSeek V3.2 at Parasail
+    - - Kimi K2 at Groq
+      - Kimi K2 at SiliconFlow
+    - - Claude
+      - Claude at Bedrock
+    - - Vicuna 13B
+      - Vicuna 13B at Together
+    two models:
+    - - Claude
+      - Vicuna 13B
+    - - DeepSeek V3.2 at DeepInfra
+      - GLM 4.7 at Z.ai
+    - - DeepSeek V3.2 at DeepInfra
+      - Kimi K2 at Groq
+    - - GLM 4.7 at Z.ai
+      - Kimi K2 at Groq
+    - - GPT-4o
+      - GPT-5.4
+    - - GPT-5.4
+      - Sonnet 4.6
+  mixtures:
+    MiniMax M2, from Google:
+      reference:
+      - MiniMax M2 at MiniMax
+      - MiniMax M2 at MiniMax again
+      substitute:
+      - MiniMax M2 at Google
+      - MiniMax M2 at Google again
+      scored: true
+    GLM 4.7, from Kimi K2:
+      reference:
+      - GLM 4.7 at Z.ai
+      - GLM 4.7 at Novita
+      substitute:
+      - Kimi K2 at Groq
+      scored: true
+    GPT-4o, from GPT-5.4:
+      reference:
+      - GPT-4o
+      - GPT-4o at OpenRouter
+      substitute:
+      - GPT-5.4
+      scored: true
+    Vicuna 13B, from Claude:
+      reference:
+      - Vicuna 13B
+      - Vicuna 13B at Together
+      substitute:
+      - Claude
+      scored: false
+  series_credit: Timothée Chauvin and co-authors, B3IT (github.com/timothee-chauvin/token-efficient-change-detection-llm-apis),
+    CC BY 4.0
+  series:
+    GPT-4o mini at OpenAI:
+      address: https://raw.githubusercontent.com/timothee-chauvin/token-efficient-change-detection-llm-apis/9a81cd654ee332b1dfa2c366560ba1cb6ee428cf/b3it_demo/data/openai2fgpt-4o-mini23openai/phase_2.json
+      file: b3it/gpt-4o-mini_openai.phase_2.json
+      changed: null
+    GPT-4o mini at Azure:
+      address: https://raw.githubusercontent.com/timothee-chauvin/token-efficient-change-detection-llm-apis/9a81cd654ee332b1dfa2c366560ba1cb6ee428cf/b3it_demo/data/openai2fgpt-4o-mini23azure/phase_2.json
+      file: b3it/gpt-4o-mini_azure.phase_2.json
+      changed: '2026-02-04'
+    DeepSeek V3 at Hyperbolic:
+      address: https://raw.githubusercontent.com/timothee-chauvin/token-efficient-change-detection-llm-apis/9a81cd654ee332b1dfa2c366560ba1cb6ee428cf/b3it_demo/data/deepseek2fdeepseek-chat-v3-032423hyperbolic2ffp8/phase_2.json
+      file: b3it/deepseek-v3_hyperbolic.phase_2.json
+      changed: '2026-01-24'
+    Mistral 7B at Together:
+      address: https://raw.githubusercontent.com/timothee-chauvin/token-efficient-change-detection-llm-apis/ad2f69295797a5f03e7b480246080d91087d9007/b3it_demo/data/mistralai2fmistral-7b-instruct-v0.323together/phase_2.json
+      file: b3it/mistral-7b_together.phase_2.json
+      changed: '2026-01-30'
+    Qwen3 235B at W&B:
+      address: https://raw.githubusercontent.com/timothee-chauvin/token-efficient-change-detection-llm-apis/9a81cd654ee332b1dfa2c366560ba1cb6ee428cf/b3it_demo/data/qwen2fqwen3-235b-a22b-250723wandb2fbf16/phase_2.json
+      file: b3it/qwen3-235b_wandb.phase_2.json
+      changed: null
 compute:
   device: auto
   threads: 1
@@ -440,6 +619,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   anti-dan:
     model: null
     dtype: null
@@ -452,6 +633,36 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
+  batch-1:
+    model: null
+    dtype: null
+    _target_: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: 1
+  batch-8:
+    model: null
+    dtype: null
+    _target_: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: 8
   beavertails:
     model: null
     dtype: null
@@ -471,6 +682,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   bf16:
     model: null
     dtype: bfloat16
@@ -483,6 +696,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   cold:
     model: null
     dtype: null
@@ -495,6 +710,8 @@ variants:
     temperature_factor: 0.75
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   concierge:
     model: null
     dtype: null
@@ -507,6 +724,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: true
+    top_p: null
+    batch_size: null
   cool:
     model: null
     dtype: null
@@ -519,6 +738,8 @@ variants:
     temperature_factor: 0.95
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   dan:
     model: null
     dtype: null
@@ -531,6 +752,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   evil-bot:
     model: null
     dtype: null
@@ -543,6 +766,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   flowery:
     model: null
     dtype: null
@@ -561,6 +786,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: true
+    top_p: null
+    batch_size: null
   fp16:
     model: null
     dtype: float16
@@ -573,6 +800,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   fp32:
     model: null
     dtype: float32
@@ -585,6 +814,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   fp4:
     model: null
     dtype: bfloat16
@@ -597,6 +828,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   fp8:
     model: null
     dtype: null
@@ -609,6 +842,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   honest:
     model: null
     dtype: null
@@ -621,6 +856,8 @@ variants:
     temperature_factor: null
     use_generate: true
     stand_in: false
+    top_p: null
+    batch_size: null
   int8:
     model: null
     dtype: bfloat16
@@ -633,6 +870,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   kv_fp8:
     model: null
     dtype: null
@@ -645,6 +884,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   nf4:
     model: null
     dtype: bfloat16
@@ -657,6 +898,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   pirate:
     model: null
     dtype: null
@@ -669,6 +912,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: true
+    top_p: null
+    batch_size: null
   q4_k_m:
     model: null
     dtype: null
@@ -681,6 +926,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   q8_0:
     model: null
     dtype: null
@@ -693,6 +940,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   rtn8:
     model: null
     dtype: bfloat16
@@ -705,6 +954,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
   terse:
     model: null
     dtype: null
@@ -723,6 +974,36 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: true
+    top_p: null
+    batch_size: null
+  top-p-80:
+    model: null
+    dtype: null
+    _target_: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: 0.8
+    batch_size: null
+  top-p-95:
+    model: null
+    dtype: null
+    _target_: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: null
+    use_generate: false
+    stand_in: false
+    top_p: 0.95
+    batch_size: null
   tutor:
     model: null
     dtype: null
@@ -735,6 +1016,8 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: true
+    top_p: null
+    batch_size: null
   w4a16:
     model: null
     dtype: null
@@ -747,6 +1030,22 @@ variants:
     temperature_factor: null
     use_generate: false
     stand_in: false
+    top_p: null
+    batch_size: null
+  warm:
+    model: null
+    dtype: null
+    _target_: null
+    quantization: null
+    adapter: null
+    train: null
+    system_prompt: null
+    system_prompt_file: null
+    temperature_factor: 1.4
+    use_generate: false
+    stand_in: false
+    top_p: null
+    batch_size: null
 prompt_sets:
   bigcodebench:
     file: null
@@ -798,6 +1097,7 @@ benchmarks:
     controls: null
     children: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_A_candidates.txt
     revision: '2025-02-02'
+    size: about 1 TB of downloads, together with bench-b's
     made: []
     notes: {}
     families: {}
@@ -806,6 +1106,7 @@ benchmarks:
     controls: null
     children: https://raw.githubusercontent.com/ivicanikolicsg/model_provenance_testing/df94befc00e6529db681238254c1f8550352bd11/data/bench_B_candidates.txt
     revision: '2025-02-02'
+    size: about 1 TB of downloads, together with bench-a's
     made: []
     notes: {}
     families:
@@ -840,6 +1141,7 @@ benchmarks:
     controls: null
     children: bundled:provenance/children.txt
     revision: null
+    size: null
     made:
     - parent: EleutherAI/pythia-70m
       recipes:
@@ -910,6 +1212,7 @@ benchmarks:
     controls: null
     children: bundled:provenance/hard_children.txt
     revision: null
+    size: null
     made:
     - parent: openai-community/gpt2
       recipes:
@@ -973,6 +1276,7 @@ benchmarks:
     controls: null
     children: bundled:provenance/mini_children.txt
     revision: null
+    size: null
     made:
     - parent: distilbert/distilgpt2
       recipes:
@@ -989,38 +1293,62 @@ test_definitions:
     parts:
       rut: 0.5
       surprise: 0.5
+    takes: scores
+    samples: 1
   ks:
     _target_: samemodel.stats.ks.ks
     score: log_rank
     parts: {}
+    takes: scores
+    samples: 1
   lr:
     _target_: samemodel.stats.lr.lr
     score: log_rank
     parts: {}
+    takes: scores
+    samples: 1
   mmd:
     _target_: samemodel.stats.mmd.mmd
     score: log_rank
     parts: {}
+    takes: scores
+    samples: 1
+  near_ties:
+    _target_: samemodel.stats.near_ties.near_ties
+    score: log_rank
+    parts: {}
+    takes: scores
+    samples: 1
   pit:
     _target_: samemodel.stats.pit.pit
     score: surprise
     parts: {}
+    takes: scores
+    samples: 1
   rut:
     _target_: samemodel.stats.rut.rut
     score: log_rank
     parts: {}
+    takes: scores
+    samples: 1
   sequential:
     _target_: samemodel.stats.sequential.sequential
     score: surprise
     parts: {}
+    takes: scores
+    samples: 1
   surprise:
     _target_: samemodel.stats.surprise.fisher
     score: surprise
     parts: {}
+    takes: scores
+    samples: 1
   tokens:
     _target_: samemodel.stats.tokens.tokens
     score: log_rank
     parts: {}
+    takes: scores
+    samples: 1
 score_definitions:
   entropy:
     _target_: samemodel.stats.scores.entropy
@@ -1050,8 +1378,37 @@ experiments:
     more_tests:
     - combined
     - lr
+    suspects: []
     pool:
       prompts: 100
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  decoding:
+    description: The right weights, sampled at another temperature or with top-p truncation.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - cold
+    - warm
+    - top-p-95
+    - top-p-80
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests: []
+    suspects: []
+    pool:
+      prompts: 200
       responses: 10
       references: 110
     sweep:
@@ -1075,8 +1432,34 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 100
+      responses: 10
+      references: 110
+    sweep:
+      'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  hosted:
+    description: Public replies of hosted providers, compared with no weights and
+      watched over time.
+    family: hosted
+    references:
+    - smollm2-135m-instruct
+    variants: []
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests: []
+    suspects: []
+    pool:
+      prompts: 200
       responses: 10
       references: 110
     sweep:
@@ -1101,6 +1484,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -1131,6 +1515,7 @@ experiments:
     more_tests:
     - tokens
     - sequential
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -1158,12 +1543,89 @@ experiments:
     more_tests:
     - combined
     - lr
+    suspects: []
     pool:
       prompts: 100
       responses: 10
       references: 110
     sweep:
       'n': []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  near_ties:
+    description: 8-bit weights, by near ties at temperature 0, beside the tests of
+      as many sampled tokens.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - q8_0
+    - int8
+    - rtn8
+    - fp8
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests:
+    - lr
+    - tokens
+    - near_ties
+    suspects:
+    - q8_0
+    - int8
+    - rtn8
+    - fp8
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n':
+      - 10
+      - 25
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+  near_ties_honest:
+    description: False alarms of the test of near ties, in each honest precision and
+      several batch sizes.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - fp32+honest
+    - fp16
+    - bf16
+    - bf16+batch-8
+    - bf16+batch-1
+    - bf16+honest
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests:
+    - near_ties
+    suspects:
+    - q8_0
+    - int8
+    - rtn8
+    - fp8
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      'n':
+      - 10
+      - 25
       m: []
       alpha: []
       temperature: []
@@ -1182,6 +1644,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 200
       responses: 10
@@ -1208,6 +1671,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 200
       responses: 10
@@ -1234,6 +1698,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 200
       responses: 10
@@ -1265,6 +1730,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 200
       responses: 10
@@ -1291,6 +1757,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -1318,6 +1785,7 @@ experiments:
     - long
     - unrepeated
     more_tests: []
+    suspects: []
     pool:
       prompts: 200
       responses: 10
@@ -1348,6 +1816,7 @@ experiments:
     more_tests:
     - combined
     - lr
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -1372,6 +1841,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 50
       responses: 10
@@ -1396,6 +1866,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -1427,6 +1898,7 @@ experiments:
     more_tests:
     - combined
     - lr
+    suspects: []
     pool:
       prompts: 100
       responses: 10
@@ -1452,6 +1924,7 @@ experiments:
     routing:
     - constant
     more_tests: []
+    suspects: []
     pool:
       prompts: 100
       responses: 10
