@@ -1,10 +1,12 @@
 """`--from`: an earlier run's folder in place of its cache, its models and its files."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
 from samemodel import UserError
 from samemodel.cli import main
@@ -109,6 +111,23 @@ def test_a_folder_cannot_choose_code_to_run(project, moved):
     record.write_text(record.read_text().replace("samemodel.stats.rut.rut", "shutil.rmtree"))
     again()
     assert project.table_bytes("again") == project.table_bytes()
+
+
+@pytest.mark.parametrize("escapes", ["", "\\", "\\\\"])
+def test_a_folder_cannot_read_the_environment_or_ask_to_publish_prompts(moved, monkeypatch, escapes):
+    monkeypatch.setenv("A_KEY", SECRET)
+    record = json.loads((moved / "run.json").read_bytes())
+    saved = yaml.safe_load(record["experiments"]["quantization"]["config"]) | {"keep_pools": "all"}
+    saved["experiments"]["quantization"]["description"] = text = escapes + "${oc.env:A_KEY}"
+    record["experiments"]["quantization"]["config"] = yaml.safe_dump(saved)
+    (moved / "run.json").write_text(json.dumps(record))
+    config = plan_run([f"from_run={moved}"]).config
+    assert (config.experiments["quantization"].description, config.keep_pools) == (text, "bundled")
+
+
+def test_a_system_prompt_in_the_config_keeps_the_pools_out(project):
+    project.build("variants.bf16.system_prompt=Private")
+    assert not Path("results/quick/pools").exists()
 
 
 def test_the_pools_stay_apart_from_the_cache_until_pruned(project, moved):

@@ -1,6 +1,7 @@
 """--from: the config of an earlier run, as the base of a new one."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from omegaconf import II
 from samemodel.bundle import locate
 from samemodel.errors import UserError
 
-# These belong to the machine, or name code to run. Another person's folder must not choose them.
+# These belong to the machine, name code to run or publish prompts. No one else's folder may choose them.
 _NOT_INHERITED = (
     "cache_dir",
     "overwrite",
+    "keep_pools",
     "config_dir",
     "resources",
     "trust",
@@ -46,9 +48,18 @@ def _pooled_configs(folder: Path) -> dict[str, dict[str, Any]]:
         )
     try:
         records = json.loads(record.read_bytes())["experiments"]
-        return {name: _linked(yaml.safe_load(records[name]["config"])) for name in names}
+        return {name: _linked(_literal(yaml.safe_load(records[name]["config"]))) for name in names}
     except (ValueError, KeyError, TypeError, yaml.YAMLError):
         raise UserError(f"{record} is damaged. Restore it from where you got that folder.") from None
+
+
+def _literal(value: Any) -> Any:
+    """Hydra would resolve an interpolation in it, which could copy the environment into the new run."""
+    if isinstance(value, dict):
+        return {key: _literal(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_literal, value))
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
 def _linked(config: dict[str, Any]) -> dict[str, Any]:

@@ -51,6 +51,7 @@ def plan_variant(name: str, reference: str, config: Config, sources: Sources) ->
         plugin = None if ours else Plugin.find("variant", name, target, config)
         weights = BuildVariant(base=base, quantization=target.rpartition(".")[2], dtype=dtype, plugin=plugin)
     persona = settings.system_prompt
+    sources.pins.is_bundled &= not persona
     if settings.system_prompt_file:
         persona = sources.system_prompt(name, settings.system_prompt_file)
     model = Model(weights=weights, dtype=dtype, date=config.template_date, system_prompt=persona)
