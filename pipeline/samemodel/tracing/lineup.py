@@ -11,7 +11,7 @@ from samemodel.tracing.fingerprints import Fingerprint, read_fingerprints
 COMMON_PARENTS = DATA / "provenance" / "common_parents.txt"
 SHIPPED = DATA / "provenance" / "fingerprints"
 
-_ANOTHER_FORM = 0.9  # a similarity; gpt2-medium and gpt2-large, which were trained apart, have 0.71
+_COPY = 0.99  # a similarity. A light fine-tune can pass 0.9, and its base must stay to be compared with it.
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,11 @@ class Lineup:
         }
         observed = {**run, **stored}
         listed = {name: observed[name] for name in self.listed if name in observed}
-        # A listed model may be a copy or a quantized form of an unlisted one, which would only tie with it.
+        # A listed model may be a copy of an unlisted one, which would only tie with it.
         known = listed | {
             name: control
             for name, control in stored.items()
-            if all(control.similarity(other) < _ANOTHER_FORM for other in listed.values())
+            if all(control.similarity(other) < _COPY for other in listed.values())
         }
         self._require_rivals(known)
         return known
