@@ -92,6 +92,9 @@ def test_chosen_prompts_flip_more_often_and_honest_flips_still_lean_no_way():
 def test_the_share_that_is_ruled_out_lies_above_the_true_one(q):
     rng = np.random.default_rng(0)
     responses = [response(rng, served=float(row < 600 * q), noise=3 * (row < 600 * q)) for row in range(600)]
-    leaves = [near_ties.leaves_the_reference(*row) for row in responses]
-    bound = near_ties.share_ruled_out([left for left in leaves if left is not None], 0.05)
-    assert q <= bound <= q + 0.25
+    disputes = [near_ties.first_dispute(*row) for row in responses]
+    assert q <= near_ties.share_ruled_out(list(filter(None, disputes)), 0.05) <= q + 0.25
+
+
+def test_one_dispute_rules_nothing_out_however_often_it_is_repeated():
+    assert near_ties.share_ruled_out([near_ties.Dispute("1 2", False)] * 40, 0.05) == 1

@@ -167,6 +167,7 @@ def _scorer(
         runner,
         replace(asked, api=None) if trusted else asked,
         own_precision=not (options.config["dtype"] or tests.has_near_ties),
+        sees_ties=tests.has_near_ties,
     )
     if options.asked.template_date and not weights.codec.prints_date:
         runner.progress("The chat template prints no date, so --template-date changes nothing.", None)

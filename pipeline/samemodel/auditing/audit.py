@@ -15,6 +15,7 @@ from samemodel.auditing.scorers.protocol import Scorer
 from samemodel.auditing.sources.protocol import Source
 from samemodel.auditing.tests import Tests
 from samemodel.auditing.unstated import Assumption, assumptions
+from samemodel.stats import near_ties
 
 
 def run_audit(source: Source, scorer: Scorer, tests: Tests, schedule: Schedule) -> Verdict:
@@ -46,6 +47,7 @@ def _judge(source: Source, assumed: Assumption, scorer: Scorer, tests: Tests, sc
 
 
 def _better(as_asked: Verdict, as_named: Verdict) -> Verdict:
-    """Named settings are only near the true ones. So they can accuse only where no sampler has a say."""
-    accuses = as_named.verdict == DIFFERENT and as_named.settings.temperature == 0
+    """Named settings are only near the true ones. So only near ties can accuse, which no sampler tilts."""
+    leans = any(name.startswith(near_ties.NAME) and part.rejects for name, part in as_named.tests.items())
+    accuses = as_named.verdict == DIFFERENT and leans
     return as_named if accuses or as_named.verdict == NO_EVIDENCE else as_asked

@@ -85,17 +85,26 @@ def flips_in(response: Sequence[int], found: Iterable[Contest]) -> Flips:
     return flips
 
 
-def leaves_the_reference(response: Sequence[int], found: Iterable[Contest]) -> bool | None:
+class Dispute(NamedTuple):
+    pair: str  # the reference's best token, and the suspect's
+    leaves_the_reference: bool
+
+
+def first_dispute(response: Sequence[int], found: Iterable[Contest]) -> Dispute | None:
     """At the first near tie on which the suspect has another best token. None if there is none."""
-    disputed = (contest.tie for contest in found if contest.theirs.argmax())
-    return next((response[tie.place] != tie.tokens[0] for tie in disputed), None)
+    for contest in found:
+        if rival := int(contest.theirs.argmax()):
+            return Dispute(contest.pair(rival), response[contest.tie.place] != contest.tie.tokens[0])
+    return None
 
 
-def share_ruled_out(leaves: Sequence[bool], alpha: float) -> float:
+def share_ruled_out(disputes: Sequence[Dispute], alpha: float) -> float:
     """Whatever rounding is added to a suspect's, it leaves the reference in half of their disputes or more.
 
     So its share of the queries is at most twice the Clopper-Pearson bound on that rate.
+    A dispute between the same two tokens counts once, as a flip does.
     """
+    leaves = dict(reversed(disputes)).values()
     left, stayed = sum(leaves), len(leaves) - sum(leaves)
     return round(min(2 * float(scipy.stats.beta.isf(alpha, left + 1, stayed)), 1), 3) if stayed else 1.0
 

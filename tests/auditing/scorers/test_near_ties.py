@@ -58,6 +58,12 @@ def test_text_alone_tells_8_bits_from_honest_rounding_and_says_which_suspect_fit
     assert "covers only queries at temperature 0" in honest.summary
 
 
+def test_a_suspect_shares_no_rounding_with_a_bfloat16_server(ties, project):
+    ties(log("bfloat16"))
+    (built,) = project.folder.glob("results/cache/artifacts/build_variant-*/config.json")
+    assert json.loads(built.read_bytes())["dtype"] == "float32"
+
+
 def test_prompts_that_repeat_add_nothing(ties):
     once, often = (ties(log("rtn8", range(12)) * times, test="near_ties") for times in (1, 8))
     assert often.details.leans["rtn8"].flips == once.details.leans["rtn8"].flips > 0

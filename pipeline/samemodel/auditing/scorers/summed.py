@@ -110,8 +110,8 @@ class Summed(Evidence):
 
     def _ruled_out(self, name: str, rows: Mask) -> float:
         """By the disputed near ties of greedy responses, or else by the likelihood of sampled ones."""
-        if leaves := self._column(f"leaves {name}")[rows].dropna().astype(bool).tolist():
-            return near_ties.share_ruled_out(leaves, self.settings.alpha)
+        if disputes := self.table.reindex(columns=[f"dispute {name}"]).iloc[rows, 0].dropna().tolist():
+            return near_ties.share_ruled_out(disputes, self.settings.alpha)
         return share_ruled_out(self._column(f"ratio {name}")[rows].dropna().to_numpy(), self.settings.alpha)
 
     def _column(self, name: str) -> pd.Series:

@@ -143,5 +143,5 @@ def _of_near_ties(reply: Exchange, own: TokenScores, other: TokenScores) -> dict
         return {"flips": None}
     return {
         "flips": near_ties.flips_in(own.tokens, contests),
-        "leaves": near_ties.leaves_the_reference(own.tokens, contests),
+        "dispute": near_ties.first_dispute(own.tokens, contests),
     }

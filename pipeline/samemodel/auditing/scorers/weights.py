@@ -13,7 +13,7 @@ from samemodel.inputs.sampling import MAX_CHARACTERS
 from samemodel.jobs.plan.suspects import plan_suspects
 from samemodel.jobs.plan.variants import Variant
 from samemodel.jobs.running import Runner
-from samemodel.jobs.specs.models import Checkpoint, Download, Model
+from samemodel.jobs.specs.models import BuildVariant, Checkpoint, Download, Model
 from samemodel.jobs.stages.serving import context_length, load_codec, serve
 from samemodel.models.loading import choose_device, own_dtype
 from samemodel.models.local import LocalModel
@@ -34,11 +34,14 @@ class Weights:
     runner: Runner
 
     @classmethod
-    def open(cls, runner: Runner, asked: Exchange, *, own_precision: bool = False) -> Weights:
+    def open(
+        cls, runner: Runner, asked: Exchange, *, own_precision: bool = False, sees_ties: bool = False
+    ) -> Weights:
         runner = _in_own_precision(runner) if own_precision else runner
         config, sources = runner.config, runner.sources
         checkpoint = sources.weights(config.reference)
         suspects = plan_suspects(config.reference, config, sources) if config.lr.suspects else []
+        suspects = list(map(_from_float32, suspects)) if sees_ties else suspects
         sources.raise_problems()
         model = Model(
             weights=checkpoint,
@@ -120,6 +123,13 @@ class Weights:
             suspects=tuple(suspect.name for suspect in self.suspects),
             **fields,
         )
+
+
+def _from_float32(suspect: Variant) -> Variant:
+    """Weights that were quantized from bfloat16 would share their first rounding with an honest server's."""
+    if not isinstance(weights := suspect.model.weights, BuildVariant):
+        return suspect
+    return replace(suspect, model=replace(suspect.model, weights=replace(weights, dtype="float32")))
 
 
 def _in_own_precision(runner: Runner) -> Runner:
