@@ -135,7 +135,9 @@ def _tests(options: Options, asked: Exchange, runner: Runner) -> Tests:
     sees_ties = asked.temperature == 0 and runner.config.dtype == "float32"
     tests = Tests.choose(method.test or default, runner.config, is_trusted=is_trusted, sees_ties=sees_ties)
     if method.choose_from and not tests.has_near_ties:
-        raise UserError("--choose-from is for near ties, which need --suspect, --temperature 0 and float32.")
+        raise UserError(
+            "--choose-from is for near ties, which need --temperature 0 and a --dtype of float32."
+        )
     if TOKENS in tests.needs:
         options.require_unsampled()
     if method.series and tests.name == "sequential":

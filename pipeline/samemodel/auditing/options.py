@@ -29,16 +29,16 @@ _NEEDS = {
     "reference_key_env": ("reference_url",),
     "scorer": ("reference_url", "reference_responses"),
     "suspect": ("reference",),
-    "precision": ("suspect",),
+    **dict.fromkeys(["precision", "choose_from"], ("suspect",)),
     **dict.fromkeys(["test", "stop_early"], REFERENCES),
     "response_column": ("responses", "reference_responses"),
     "where": ("responses",),
-    **dict.fromkeys(["api_key_env", "extra", "collection", "choose_from"], ("base_url",)),
+    **dict.fromkeys(["api_key_env", "extra", "collection"], ("base_url",)),
     **dict.fromkeys(_LIMITS, ("base_url", "reference_url")),
     **dict.fromkeys(["dtype", "device", "trust_remote_code", "trust_pickle"], ("reference", "scorer")),
     "template_date": ("reference", "scorer"),
 }
-_EXCLUDES = {"stop_early": ("series",), "series": ("collection",)}
+_EXCLUDES = {"stop_early": ("series",), "series": ("collection",), "choose_from": ("responses",)}
 _SAMPLED_ONLY = ("reference_samples", "precision")
 
 

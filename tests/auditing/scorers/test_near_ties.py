@@ -104,6 +104,19 @@ def test_it_needs_greedy_replies_a_suspect_and_a_reference_that_does_not_round(t
         ties(log("rtn8", range(12)), test="near_ties", **flags)
 
 
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"choose_from": 500, "suspect": ()}, "needs --suspect"),
+        ({"choose_from": 500, "responses": [{}], "base_url": None}, "does not go with --responses"),
+        ({"choose_from": 100}, "more than the 100 prompts"),
+    ],
+)
+def test_a_choice_that_would_change_nothing_is_refused(project, flags, message):
+    with pytest.raises(samemodel.UserError, match=message):
+        samemodel.audit(project.reference, **{"base_url": "URL", "suspect": "rtn8"} | flags)
+
+
 def test_a_run_measures_it(project):
     design = "n=60", "pool.prompts=60", "max_new_tokens=24", "pool.responses=1", "m=2", "pool.references=3"
     variants = "experiments.quantization.variants=[rtn8,bf16+batch-8]"

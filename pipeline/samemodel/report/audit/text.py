@@ -294,7 +294,7 @@ def conclusion(audit: Verdict) -> list[str]:
                 if x < 1
             )
             + "".join(f"No share of {name} is ruled out. " for name, x in audit.ruled_out.items() if x >= 1)
-            + "This covers only queries at temperature 0. " * bool(audit.details and audit.details.leans)
+            + "This covers only queries at temperature 0. " * _is_greedy(audit)
             + "This compares two endpoints, and takes the trusted one at its word. " * audit.settings.trusted
             + "That is not proof: a close substitute, or one that answers few queries, can pass.",
         ]
@@ -311,6 +311,10 @@ def conclusion(audit: Verdict) -> list[str]:
         first, advice = f"NO VERDICT: {cause.text}", _ADVICE.get(cause.name, "")
     following = f"Next: {audit.next_command}" if audit.next_command else ""
     return list(filter(None, [first, *(finding.text for finding in causes), advice, following]))
+
+
+def _is_greedy(audit: Verdict) -> bool:
+    return bool(audit.details and audit.details.effects.keys() == {"greedy"})
 
 
 def _share(audit: Verdict) -> str | None:
