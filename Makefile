@@ -43,7 +43,7 @@ vllm: .vllm/installed
 	touch $@
 
 # Real servers and their weights, for benchmarks/audit_verdicts.py: 3 GB. Needs micromamba.
-servers: llama-server .servers/ollama/bin/ollama $(addprefix .servers/,q4.gguf q8.gguf q4.safetensors 360m.gguf)
+servers: llama-server .servers/ollama/bin/ollama $(addprefix .servers/,q4.gguf q8.gguf f16.gguf bf16.gguf q4.safetensors 360m.gguf 360m-q8.gguf)
 
 # The part of them that tests/auditing/test_real_server.py needs.
 llama-server: .servers/llama/bin/llama-server .servers/honest.gguf
@@ -67,6 +67,12 @@ llama-server: .servers/llama/bin/llama-server .servers/honest.gguf
 
 .servers/q8.gguf: .servers/honest.gguf | .servers/llama/bin/llama-server
 	.servers/llama/bin/llama-quantize $< $@ Q8_0
+
+.servers/360m-q8.gguf: .servers/360m.gguf | .servers/llama/bin/llama-server
+	.servers/llama/bin/llama-quantize $< $@ Q8_0
+
+.servers/f16.gguf .servers/bf16.gguf: .servers/%.gguf: .servers/honest.gguf | .servers/llama/bin/llama-server
+	.servers/llama/bin/llama-quantize $< $@ $*
 
 .servers/q4.safetensors: .servers/q4.gguf
 	$(TO_GGUF) $< --back-to $@

@@ -1,5 +1,7 @@
 """Audit real servers with their default settings, as they serve SmolLM2-135M-Instruct or a substitute.
 
+With --suspect, they are asked at temperature 0 for text alone, which the test of near ties judges.
+
 Needs `make servers`. Each audit adds a row to the table, and an audit that has its row is not done again.
 So an interrupted run goes on, and two runs at once share the work. Set OMP_NUM_THREADS to share the cores.
 """
@@ -13,20 +15,24 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
 from pools import Row, rate
-from servers import REFERENCE, SERVERS, WEIGHTS, Served, served
+from servers import MODELS, REFERENCE, SERVERS, WEIGHTS, Served, served
 
 import samemodel
 from samemodel.bundle import ROOT
+from samemodel.store.spec import digest
 
 VERDICTS = ("different", "no-evidence", "no-verdict", "error")
-CASE = ["server", "weights", "m", "max_tokens"]
+DESIGN = ["reference", "prompts", "suspect", "choose_from", "queries", "m", "max_tokens"]
+CASE = ["server", "weights", *DESIGN]
+TEXT_ALONE = dict.fromkeys(["logprobs", "top_logprobs", "return_token_ids"])
 COLUMNS = [
-    *("server", "version", "weights", "seed", "n", "m", "max_tokens"),
-    *("verdict", "p_value", "tests", "mean_rank"),
+    *("server", "version", "weights", "seed", *DESIGN),
+    *("n", "verdict", "p_value", "tests", "mean_rank", "flips", "leans", "ruled_out"),
     *("missing", "findings", "explanation", "commit"),
 ]
 
@@ -35,38 +41,39 @@ COLUMNS = [
 class Study:
     table: Path
     work: Path
-    n: int
-    m: int
-    max_tokens: int
-    alpha: float
+    keywords: dict[str, Any]  # of `samemodel.audit`
     commit: str
+
+    @property
+    def design(self) -> dict[str, str]:
+        given = self.keywords
+        values = [Path(given["reference"]).name, Path(given["prompts"]).stem, " ".join(given["suspect"])]
+        values += [given[name] for name in ("choose_from", "n", "reference_samples", "max_tokens")]
+        return {name: str(value or "") for name, value in zip(DESIGN, values, strict=True)}
 
     def run(self, server: str, weights: str, seeds: Sequence[int], *, wait: bool) -> None:
         """Do the audits that have no row. Unless `wait` is set, leave a server that another run has."""
         folder = self.work / f"{server}-{weights}"
         with suppress(Timeout), FileLock(f"{folder}.lock", timeout=-1 if wait else 0):
             rows = self.rows()
-            done = set(rows.seed[rows[CASE].eq([server, weights, self.m, self.max_tokens]).all(axis=1)])
+            same = rows[CASE].eq([server, weights, *self.design.values()]).all(axis=1)
+            done = set(map(int, rows.seed[same]))
             if not (waiting := [seed for seed in seeds if seed not in done]):
                 return
-            with served(server, weights, folder) as endpoint:
+            with served(server, weights, folder, self.keywords["concurrency"]) as endpoint:
                 for seed in waiting:
                     row: Row = {"server": server, "version": endpoint.version, "weights": weights}
-                    row |= {"seed": seed, "m": self.m, "max_tokens": self.max_tokens, "commit": self.commit}
-                    row |= self.audit(endpoint, seed, f"{folder.name}-{self.max_tokens}-{seed}")
+                    row |= {"seed": seed, **self.design, "commit": self.commit}
+                    row |= self.audit(endpoint, seed, f"{folder.name}-{digest(self.design)[:6]}-{seed}")
                     self.add(row)
                     print(server, weights, seed, row["verdict"], row["explanation"], flush=True)
 
     def audit(self, endpoint: Served, seed: int, collection: str) -> Row:
         try:
             found = samemodel.audit(
-                REFERENCE,
+                **self.keywords,
                 base_url=endpoint.base_url,
                 model=endpoint.model,
-                n=self.n,
-                max_tokens=self.max_tokens,
-                alpha=self.alpha,
-                reference_samples=self.m,
                 seed=seed,
                 collection=collection,
                 timeout=600,
@@ -75,20 +82,28 @@ class Study:
         except Exception as error:  # Every run is counted.
             words = str(error).replace(str(self.work), "WORK").replace(str(Path.home()), "~").split()
             return {"verdict": "error", "explanation": " ".join([f"{type(error).__name__}:", *words])}
+        leans = found.details.leans if found.details else {}
         return {
             "n": found.n,
             "verdict": found.verdict or "no-verdict",
             "p_value": f"{found.p_value:.4g}",
             "tests": " ".join(f"{name}={part.p_value:.4g}" for name, part in found.tests.items()),
             "mean_rank": f"{fmean(found.ranks):.4f}" if found.ranks else "",
+            "flips": max((lean.flips for lean in leans.values()), default=""),
+            "leans": " ".join(f"{name}={lean.value:.2f}" for name, lean in leans.items()),
+            "ruled_out": " ".join(f"{name}={share:g}" for name, share in found.ruled_out.items()),
             "missing": " ".join(f"{cause}={count}" for cause, count in found.missing.items()),
-            "findings": " ".join(each.name for each in found.findings),
-            "explanation": " ".join(each.text for each in found.findings if each.explains),
+            "findings": " ".join(finding.name for finding in found.findings),
+            "explanation": " ".join(
+                x.text for x in found.findings if x.explains or x.name == "greedy_replies"
+            ),
         }
 
     def rows(self) -> pd.DataFrame:
         with FileLock(self.work / "table.lock"):
-            return pd.read_csv(self.table) if self.table.exists() else pd.DataFrame(columns=COLUMNS)
+            if not self.table.exists():
+                return pd.DataFrame(columns=COLUMNS)
+            return pd.read_csv(self.table, dtype=str, keep_default_na=False)
 
     def add(self, row: Row) -> None:
         self.table.parent.mkdir(parents=True, exist_ok=True)
@@ -108,7 +123,7 @@ def summary(rows: pd.DataFrame) -> str:
             count = int((group.verdict == verdict).sum())
             found = rate(count, len(group))
             line[verdict] = f"{count} [{found['ci_low']:.2f}, {found['ci_high']:.2f}]"
-        lines.append(line | {"mean rank": f"{group.mean_rank.mean():.3f}"})
+        lines.append(line | {"mean rank": f"{pd.to_numeric(group.mean_rank).mean():.3f}"})
     return pd.DataFrame(lines).to_string(index=False) if lines else "There are no audits yet."
 
 
@@ -129,7 +144,12 @@ def commit() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--servers", nargs="*", choices=SERVERS, default=SERVERS, help="none: only summarise")
-    parser.add_argument("--weights", nargs="+", choices=WEIGHTS, default=WEIGHTS)
+    parser.add_argument("--weights", nargs="+", choices=WEIGHTS, default=MODELS)
+    parser.add_argument("--reference", default=REFERENCE)
+    parser.add_argument("--prompts", default="chat")
+    parser.add_argument("--suspect", nargs="+", default=[])
+    parser.add_argument("--choose-from", type=int, metavar="N")
+    parser.add_argument("--concurrency", type=int, default=4)
     parser.add_argument("--seeds", type=seed_range, default="1-20", metavar="FIRST-LAST")
     parser.add_argument("-n", type=int, default=100)
     parser.add_argument("--max-tokens", type=int, default=8)
@@ -139,8 +159,11 @@ def main() -> None:
     parser.add_argument("--table", type=Path, default=Path("results/servers/audits.csv"), metavar="FILE")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    design = options.n, options.reference_samples, options.max_tokens, options.alpha
-    study = Study(options.table, options.work.absolute(), *design, commit())
+    shared = ("reference", "prompts", "suspect", "choose_from", "concurrency", "n", "max_tokens", "alpha")
+    keywords = {name: getattr(options, name) for name in (*shared, "reference_samples")}
+    if options.suspect:
+        keywords |= {"temperature": 0, "extra": TEXT_ALONE, "reference_samples": None}
+    study = Study(options.table, options.work.absolute(), keywords, commit())
     for wait, weights, server in product((False, True), options.weights, options.servers):
         study.run(server, weights, options.seeds, wait=wait)
     print(summary(study.rows()))

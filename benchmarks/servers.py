@@ -21,7 +21,10 @@ from hub_files import model_folder
 
 REFERENCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SERVERS = ("transformers", "llama", "ollama")
-WEIGHTS = {"honest": REFERENCE, "q4": REFERENCE, "360m": "HuggingFaceTB/SmolLM2-360M-Instruct"}
+LARGER = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MODELS = ("honest", "q4", "360m")  # that every server can serve
+PRECISIONS = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}  # of the honest weights
+WEIGHTS = dict.fromkeys(["honest", *PRECISIONS, "q8", "q4"], REFERENCE) | {"360m": LARGER, "360m-q8": LARGER}
 INSTALLED = Path(__file__).parents[1] / ".servers"
 LLAMA, OLLAMA = INSTALLED / "llama/bin/llama-server", INSTALLED / "ollama/bin/ollama"
 
@@ -58,6 +61,8 @@ def served(server: str, weights: str, folder: Path, slots: int | None = None) ->
 
 @contextmanager
 def _transformers(weights: str, folder: Path, port: int, threads: str) -> Iterator[str]:
+    if weights.endswith("q8"):
+        raise SystemExit("Only llama-server and Ollama serve Q8_0 here.")
     (model := folder / REFERENCE).mkdir(parents=True, exist_ok=True)
     links = {file.name: file for file in model_folder(WEIGHTS[weights]).iterdir() if file.is_file()}
     if weights == "q4":
@@ -66,6 +71,7 @@ def _transformers(weights: str, folder: Path, port: int, threads: str) -> Iterat
         (model / name).unlink(missing_ok=True)
         (model / name).symlink_to(file.resolve())
     command = [Path(sys.executable).with_name("transformers"), "serve", REFERENCE]
+    command += [f"--dtype={PRECISIONS.get(weights, 'auto')}"]
     command += ["--host=127.0.0.1", f"--port={port}", f"--max-model-len={_CONTEXT}"]
     with _running(command, {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": threads}, folder, port, "/health"):
         yield metadata.version("transformers")
@@ -75,7 +81,7 @@ def _transformers(weights: str, folder: Path, port: int, threads: str) -> Iterat
 def _llama(weights: str, folder: Path, port: int, threads: str, slots: int | None) -> Iterator[str]:
     flags = f"--alias {REFERENCE} --host 127.0.0.1 --port {port} --ctx-size {_CONTEXT} --threads {threads}"
     flags += f" --parallel {slots} --kv-unified" if slots else ""
-    command = [_installed(LLAMA), "--model", _installed(INSTALLED / f"{weights}.gguf"), *flags.split()]
+    command = [_installed(LLAMA), "--model", _gguf(weights), *flags.split()]
     with _running(command, {}, folder, port, "/health"):
         yield _version("llama", "llama.cpp")
 
@@ -89,7 +95,7 @@ def _ollama(weights: str, folder: Path, port: int, threads: str) -> Iterator[str
         "OLLAMA_NO_CLOUD": "1",  # or it asks its maker's site for news
         "HOME": str(folder),
     }
-    gguf = _installed(INSTALLED / f"{weights}.gguf").resolve()
+    gguf = _gguf(weights).resolve()
     (folder / "Modelfile").write_text(f'FROM "{gguf}"\nSYSTEM {_SYSTEM}\nPARAMETER num_thread {threads}\n')
     with _running([_installed(OLLAMA), "serve"], settings, folder, port, "/api/version"):
         command = [str(OLLAMA), "create", REFERENCE]
@@ -143,6 +149,10 @@ def _port(folder: Path) -> int:
     with free:
         saved.write_text(str(port := free.getsockname()[1]))
     return port
+
+
+def _gguf(weights: str) -> Path:
+    return _installed(INSTALLED / f"{'honest' if weights == 'f32' else weights}.gguf")
 
 
 def _installed(path: Path) -> Path:

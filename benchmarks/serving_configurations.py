@@ -21,7 +21,7 @@ import torch
 from hub_files import model_folder
 from safetensors.torch import load_file, save_file
 from scipy.stats import ttest_1samp
-from servers import INSTALLED, REFERENCE, WEIGHTS, served
+from servers import INSTALLED, MODELS, REFERENCE, served
 from transformers import AutoTokenizer
 
 from samemodel.bundle import DATA
@@ -110,7 +110,7 @@ def logged(server: str, weights: str, gsm8k: Path, work: Path) -> list[Row]:
 
 
 def cases(gsm8k: Path, work: Path) -> Iterator[Case]:
-    for weights in WEIGHTS:
+    for weights in MODELS:
         for server, configuration in SERVED.items():
             replies = partial(logged, server, weights, gsm8k, work)
             yield Case(server, weights, configuration, replies)
