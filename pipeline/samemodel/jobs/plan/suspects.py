@@ -16,7 +16,7 @@ def plan_suspects(reference: str, config: Config, sources: Sources) -> list[Vari
     """A trained suspect is its last epoch."""
     if not config.lr.suspects:
         raise UserError(
-            "The lr test and that of near ties need a suspect. Name some, as in lr.suspects=[int8,nf4]."
+            "A test such as lr or near_ties needs a suspect. Name some, as in lr.suspects=[int8,nf4]."
         )
     suspects = [
         plan_variant(name, reference, config, sources)[-1] for name in dict.fromkeys(config.lr.suspects)
