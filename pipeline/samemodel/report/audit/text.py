@@ -104,7 +104,7 @@ def _settings(audit: Verdict) -> str:
     if audit.tests.keys() & {"wording", "drift"}:
         return f"{asked}, seed {settings.seed}"
     if not settings.m:
-        return f"{asked}, up to {settings.max_new_tokens:,} tokens"
+        return f"{asked}, at most {settings.max_new_tokens:,} tokens of a response read"
     return (
         f"{asked}, {settings.max_new_tokens} tokens, {settings.m} references a prompt, seed {settings.seed}"
     )
@@ -123,7 +123,15 @@ def _tests(audit: Verdict) -> str | None:
     """A lone test's "passes" would read as the verdict that was withheld."""
     if len(audit.tests) == 1 and not (audit.verdict or audit.rejects):
         return None
-    return "; ".join(f"{name} {'rejects' if x.rejects else 'passes'}" for name, x in audit.tests.items())
+    return "; ".join(
+        f"{_test(name)} {'rejects' if x.rejects else 'passes'}" for name, x in audit.tests.items()
+    )
+
+
+def _test(name: str) -> str:
+    """A part's own name, as in `near_ties: q8_0 rejects`, would read as if that suspect were rejected."""
+    test, _, suspect = name.partition(": ")
+    return f"{test} (suspecting {suspect})" if suspect else test
 
 
 def _effect(audit: Verdict) -> str | None:

@@ -167,6 +167,8 @@ def _draw_queries(palette: Palette, limits: tuple[int, int], rows: Sequence[Row]
         axes.plot(q, n, **vars(style), linestyle=":", markerfacecolor="white", markeredgewidth=0.6)
         axes.plot(q, measured, **vars(style), label=label(test))
         axes.plot(q[is_bound], low[is_bound], color=style.color, marker="2", linestyle="none")
+    if not all(row["queries"] for row in rows):
+        axes.plot([], [], color=GUIDE, marker="2", linestyle="none", label="lower bound")
     largest = max(distinct(rows, "largest_n"))
     axes.axhline(largest, color=GUIDE, linestyle="--", linewidth=0.7, label="largest n tried")
     axes.set(yscale="log", ylim=(limits[0] / 1.5, 2 * max(limits[1], largest)))
