@@ -20,7 +20,7 @@ test-slurm: install
 rehearsal: install llama-server
 	PATH=$(CURDIR)/.servers/llama/bin:$$PATH PYTHONPATH=tests tests/slurm/cluster.sh $(BIN)/python tests/slurm/rehearsal.py results/rehearsal
 
-# About 45 minutes on two cores, which should be idle. `make peers vllm` adds rivals: see docs/speed.md.
+# About 30 minutes on two cores, which should be idle. `make peers vllm` adds rivals: see docs/speed.md.
 bench: install
 	$(BIN)/python benchmarks/speed/bench.py $(BENCH)
 

@@ -98,14 +98,14 @@ def test_a_trial_on_an_audits_sample_has_the_audits_p_value(project, rows, name,
     references = read_blocks([artifact], scores, ["prompt", "text"])
     model = LocalModel(Engine(tiny_model()), Codec(tiny_tokenizer(), "2024-07-26"))
     said = {row["prompt"]: row["response"] for row in rows}
-    scored = model.score([Exchange(each, said[each], temperature=0.5) for each in references["prompt"][:, 0]])
-    ((score, function),) = scores.items()
-    # Another pass rounds otherwise, which must not part a text from the references that equal it.
-    same = references["text"] == np.array(
-        [[model.codec.normalise(said[x])] for x in references["prompt"][:, 0]]
+    prompts, ((score, function),) = references["prompt"][:, 0], scores.items()
+    # Another pass rounds otherwise, so as in the audit, only the texts that no reference equals take one.
+    same = references["text"] == np.array([[model.codec.normalise(said[x])] for x in prompts])
+    own, is_new = references[score][np.arange(N), same.argmax(1)], ~same.any(1)
+    own[is_new] = list(
+        map(function, model.score([Exchange(x, said[x], temperature=0.5) for x in prompts[is_new]]))
     )
-    tied = references[score][np.arange(N), same.argmax(1)]
-    sides = references[score], np.where(same.any(1), tied, list(map(function, scored)))[:, None]
+    sides = references[score], own[:, None]
     pool = Pool(*sides, [[""] * M] * N, [[""]] * N, np.zeros(N, int), {score: sides})
 
     (seed,) = seeds

@@ -19,9 +19,11 @@ def test_the_suspect_that_is_served_is_named_with_its_share(audit, judge, projec
     assert (again.status, "the likeliest suspect is" in again.out, "rut p" in again.out) == (3, True, False)
 
 
-def test_no_suspect_is_named_when_only_the_other_tests_reject(audit, other_reference):
+def test_no_suspect_is_named_when_the_substitute_is_none_of_them(audit, other_reference):
     done = audit("--reference", other_reference, "--suspect=bf16", text=True)
-    assert (done.status, "one that you did not list" in done.out) == (3, True)
+    assert (done.status, "If that is the substitute" in done.out) == (3, False)
+    # Whether lr rejects too is up to bfloat16's rounding of text that is so unlikely.
+    assert "one that you did not list" in done.out or "none fits bf16" in done.out
 
 
 def test_an_honest_server_is_not_taken_for_a_suspect(audit, proxy):

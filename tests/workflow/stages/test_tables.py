@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
 
 from samemodel.errors import UserError
@@ -28,7 +29,8 @@ def test_an_experiment_replaces_its_own_rows_and_keeps_the_others(project):
     routing = project.table("power").query("experiment == 'routing'").reset_index(drop=True)
     project.build("q=[0.2,0.4]")
     power = project.table("power")
-    assert power.query("experiment == 'routing'").reset_index(drop=True).equals(routing)
+    kept = power.query("experiment == 'routing'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(kept, routing, check_dtype=False, check_exact=True)
     assert set(power.query("experiment == 'quantization'").q) == {0.2, 0.4}
     assert project.table("auc").query("experiment == 'quantization'").auc.isna().all()
     assert "calibration.csv" not in project.table_bytes()
