@@ -1,0 +1,2 @@
+source: HuggingFaceTB/SmolLM3-3B
+billions: 3.08
