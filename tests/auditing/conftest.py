@@ -51,6 +51,12 @@ def audit(judge, ask):
 
 
 @pytest.fixture(autouse=True)
+def wide_terminal(monkeypatch):
+    """So that no sentence of a verdict is broken over two lines."""
+    monkeypatch.setenv("COLUMNS", "1000")
+
+
+@pytest.fixture(autouse=True)
 def fixed_date(monkeypatch):
     """The date seeds a series' references, and a test must not change with it."""
     monkeypatch.setattr("samemodel.auditing.schedules.series.today", lambda: "2026-12-31")

@@ -54,7 +54,7 @@ def test_a_verdict_is_frozen_and_shows_as_text_and_as_escaped_html(project, rows
     verdict = samemodel.audit(project.reference, rows, reference_samples=2, system_prompt="<b>Hi</b>")
     with pytest.raises(dataclasses.FrozenInstanceError):
         verdict.p_value = 1
-    assert "System:    <b>Hi</b>" in repr(verdict)
+    assert "System:        <b>Hi</b>" in repr(verdict)
     assert "&lt;b&gt;Hi&lt;/b&gt;" in verdict._repr_html_()
 
 

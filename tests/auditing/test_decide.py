@@ -36,7 +36,7 @@ def test_a_log_that_is_mostly_set_aside_clears_no_one(check, test):
     rows = [*logged(range(20)), *(row | {"stop": ["\n\n"]} for row in logged(range(20, 45), model=1))]
     verdict = check(saved(rows), test)
     assert (cause(verdict), verdict.n) == (["untested"], 20)
-    assert "Next: samemodel inspect log.jsonl" in verdict.summary
+    assert "Then run: samemodel inspect log.jsonl" in verdict.summary
 
 
 def counted(rows, change=lambda count: count):

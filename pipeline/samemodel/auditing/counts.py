@@ -50,13 +50,14 @@ def count_findings(gaps: pd.Series, usual: str = "the reference") -> list[Findin
     if gap := added_tokens(gaps):
         text = (
             f"For {off} of {len(gaps)} queries the endpoint counts about {abs(gap)} "
-            f"{'more' if gap > 0 else 'fewer'} prompt tokens than {usual}: "
-            f"{'an injected' if gap > 0 else 'a missing'} system prompt, or another chat template."
+            f"{'more' if gap > 0 else 'fewer'} prompt tokens than {usual}. It may be "
+            f"{'adding a hidden' if gap > 0 else 'dropping a'} system prompt, or using another chat template."
         )
         return [Finding("template", text)]
     text = (
         f"For {off} of {len(gaps)} queries the endpoint's count of prompt tokens is off, by "
-        f"{gaps.min():+.0f} to {gaps.max():+.0f}: another tokenizer, estimates, or a cached prefix left out."
+        f"{gaps.min():+.0f} to {gaps.max():+.0f}. It may use another tokenizer, estimate its counts, or "
+        "leave a cached prefix out of them."
     )
     return [Finding("tokenizer", text)]
 

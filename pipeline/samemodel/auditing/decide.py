@@ -146,7 +146,7 @@ class Decision:
         )
         missing = int((self.evidence.observed.missing & self.kept).sum())
         if missing and (least <= self.tests.alpha or missing > scored / 2):
-            text = f"{missing} of {scored} queries have no response, and they could decide the test."
+            text = f"{missing} of {scored} queries have no response, and those could change the result."
             yield Finding("missing", text, explains=True)
         elif admitted * tested / scored < 0.5:
             text = f"Only {admitted * tested / scored:.0%} of the responses could be tested."
@@ -158,7 +158,7 @@ class Decision:
             text = f"Most of the responses of {label[0]} {label[1][:60]} could not be tested."
             yield Finding("untested", text, explains=True)
         elif not self._could_reject():
-            text = f"With only {tested} responses the test could not have rejected, so they clear no one."
+            text = f"Only {tested} responses were tested, which is too few to show any difference."
             yield Finding("too_few", text, explains=True)
 
     def _untested_group(self) -> Label | None:
@@ -180,7 +180,8 @@ class Decision:
         shift = np.sqrt(tested) * normal.pdf(normal.ppf(share)) / (1 - share)
         if normal.sf(normal.isf(self.p_value) - shift) > self.tests.alpha:
             text = (
-                f"{share:.0%} of the rows were set aside for their reply, and the rest alone could give this."
+                f"{share:.0%} of the rows were set aside because of their reply. "
+                "The rest are not a fair sample, which could explain the difference."
             )
             yield Finding("untested", text, explains=True)
 

@@ -231,7 +231,7 @@ class Verdict:
 
     @property
     def summary(self) -> str:
-        return " ".join(text.conclusion(self))
+        return text.summary(self)
 
     @property
     def rejects(self) -> bool:

@@ -43,15 +43,21 @@ def main(arguments: Sequence[str]) -> int:
     flags.setdefault("out", Path("results", "audits", f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"))
     if len(targets) > 1 and (has_reference or "series" in flags):
         return _each(targets, flags, as_json)
+    return _one(targets, flags, as_json)
+
+
+def _one(targets: list[dict[str, str]], flags: dict[str, Any], as_json: bool) -> int:
+    """One verdict: on a lone target, or on several that are compared with each other."""
+    from samemodel.auditing.several import audit_together
+    from samemodel.report.audit.text import labelled
+
     with shown() as progress:
         if len(targets) > 1:
-            from samemodel.auditing.several import audit_together
-
             verdict = audit_together(targets, **flags, progress=progress)
         else:
             verdict = samemodel.audit(**flags, progress=progress)
-    saved = f"{'Saved:':<11}{flags['out'] / 'report.html'}, and the files beside it"
-    print(json.dumps(verdict.to_dict(), indent=1) if as_json else f"{verdict}\n{saved}")
+    saved = labelled("Saved", f"{flags['out'] / 'report.html'}, and the files beside it")
+    print(json.dumps(verdict.to_dict(), indent=1) if as_json else "\n".join([str(verdict), *saved]))
     return _STATUS[verdict.verdict]
 
 

@@ -7,7 +7,9 @@ import shlex
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from samemodel.report.audit import mutual, text
+from samemodel.report.audit import mutual
+from samemodel.report.audit.facts import facts_of
+from samemodel.report.audit.opening import headline, opening
 from samemodel.report.content import Cell, Table
 from samemodel.report.page import template
 from samemodel.report.provenance import verdict
@@ -32,7 +34,7 @@ def audit_page(audit: Verdict, plot: bytes, *, quote: bool) -> str:
         following = audit.next_command and _without_values(audit.next_command)
         audit = replace(audit, command=_without_values(audit.command), next_command=following)
     hidden = ("Ranks", "Sent now", *(() if quote else _QUOTING))
-    facts, details = [fact for fact in text.facts_of(audit) if fact[0] not in hidden], audit.details
+    facts, details = [fact for fact in facts_of(audit) if fact[0] not in hidden], audit.details
     groups = [
         (
             [group.column, group.value],
@@ -55,7 +57,9 @@ def audit_page(audit: Verdict, plot: bytes, *, quote: bool) -> str:
     )
     return template("one_page.html").render(
         title="Audit",
-        verdict=text.conclusion(audit),
+        headline=headline(audit),
+        opening=opening(audit),
+        next_command=audit.next_command,
         image="data:image/png;base64," + base64.b64encode(plot).decode(),
         evidence=[
             *(fact for fact in facts if fact[0] not in _ASSUMED),
@@ -102,16 +106,14 @@ def trace_page(traced: Traced) -> str:
     )
     return template("one_page.html").render(
         title="Trace",
-        verdict=[verdict.verdict(traced)],
+        headline=verdict.verdict(traced),
+        opening={"Caution": cautions} if (cautions := verdict.warnings(traced)) else {},
+        next_command=None,
         image="",
         evidence=[],
         tables=[Table("", "The listed models", caption, ["model", "role"], columns, rows)],
         marked=(),
-        assumed=[
-            ("Child", traced.child),
-            ("Test", asked),
-            *(("Caution", x) for x in verdict.warnings(traced)),
-        ],
+        assumed=[("Child", traced.child), ("Test", asked)],
         command=traced.command,
         beside="",
     )

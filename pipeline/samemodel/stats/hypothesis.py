@@ -76,8 +76,11 @@ class Test(ABC):
         """Of a sample with no missing response."""
         references, target = observed.scores[self.ranked]
         shifts = np.sign(target[:, None] - references).mean(1) / 2
-        unit = f"shift in the mean rank of {self.ranked.replace('_', ' ')}, on a scale of 0 to 1"
-        return Effect(*mean_with_interval(shifts, np.ones(len(shifts))), unit, len(shifts))
+        return Effect(*mean_with_interval(shifts, np.ones(len(shifts))), rank_unit(self.ranked), len(shifts))
+
+
+def rank_unit(score: str) -> str:
+    return f"shift in the mean rank of {score.replace('_', ' ')}, on a scale of 0 to 1"
 
 
 @dataclass(frozen=True)

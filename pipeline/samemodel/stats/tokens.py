@@ -26,7 +26,7 @@ TOLERANCE = 0.008  # for bfloat16 and re-encoding, at temperature 0.5 and with l
 _IMPOSSIBLE, _COUNTS_AS = -9, 1
 STAKES = np.array([0.03, 0.08, 0.2])  # λ; the best is about the mean excess over its variance
 KINDS = ("tokens", "greedy")  # of response: sampled, or at a temperature near 0
-_UNITS = {"tokens": "nats a token of excess surprisal", "greedy": "logits a token behind the best"}
+UNITS = {"tokens": "nats a token of excess surprisal", "greedy": "logits a token behind the best"}
 _SHARES = np.linspace(0, 1, 201)[1:]
 _SMALLER, _POWER = np.array([1, 0.7, 0.4, 0]), 0.7
 
@@ -106,7 +106,7 @@ class Tokens(Test):
     def effect(self, observed: Observed) -> Excess:
         sums = observed.sums[self.kind]
         mean, count = mean_with_interval(sums.values, sums.counts), int(sums.counts.sum())
-        unit = _UNITS.get(self.kind, "squared logits a response, by which the suspect's are nearer")
+        unit = UNITS.get(self.kind, "squared logits a response, by which the suspect's are nearer")
         return Excess(*mean, unit, len(sums.values), *mean, float(sums.tolerances.sum() / count), count)
 
     def margins(self, trials: Trials) -> Iterator[Floats]:

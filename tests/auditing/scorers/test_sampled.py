@@ -52,7 +52,7 @@ def test_each_row_is_judged_at_its_own_settings(audit, seed, verdict):
     rows += rows_of(["Sum?"], ["{}"], temperature=1, response_format={"type": "json_object"})
     found = audit(rows)
     assert (found.verdict, found.n, len(found.settings.decoding)) == (verdict, 40, 2)
-    assert "Set aside: 1 with response_format" in repr(found)
+    assert "Set aside:     1 with response_format" in repr(found)
 
 
 def test_responses_that_all_tie_are_no_evidence_whatever_the_seed(audit):

@@ -16,14 +16,13 @@ def test_the_suspect_that_is_served_is_named_with_its_share(audit, judge, projec
     assert 0.7 < done["share"]["ci_low"] <= done["share"]["q"] <= done["share"]["ci_high"] == 1
     again = judge(*flags, "--responses=saved/responses.jsonl", "--test=lr", text=True)
     assert "Sampling" not in again.err.replace("Sampling references with another set-up", "")
-    assert (again.status, "the likeliest suspect is" in again.out, "rut p" in again.out) == (3, True, False)
+    assert (again.status, "They point to the suspect" in again.out, "rut p" in again.out) == (3, True, False)
 
 
 def test_no_suspect_is_named_when_the_substitute_is_none_of_them(audit, other_reference):
-    done = audit("--reference", other_reference, "--suspect=bf16", text=True)
-    assert (done.status, "If that is the substitute" in done.out) == (3, False)
-    # Whether lr rejects too is up to bfloat16's rounding of text that is so unlikely.
-    assert "one that you did not list" in done.out or "none fits bf16" in done.out
+    done = audit("--reference", other_reference, "--suspect=bf16")
+    assert (done.status, "is the substitute" in done["summary"]) == (3, False)
+    assert "one that you did not list" in done["summary"]
 
 
 def test_an_honest_server_is_not_taken_for_a_suspect(audit, proxy):

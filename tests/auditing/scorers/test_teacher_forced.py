@@ -48,7 +48,7 @@ def test_other_weights_are_different(tokens, temperature, part):
 def test_another_temperature_is_named_and_accuses_no_one(tokens, true):
     verdict = tokens([row | {"temperature": 0.7} for row in logged(range(80), temperature=true)])
     assert verdict.verdict is None
-    assert "own weights with temperature" in repr(verdict)
+    assert "own weights, if those are served with temperature" in repr(verdict)
 
 
 @pytest.mark.parametrize("test", ["tokens", "rut"])
@@ -178,7 +178,7 @@ def test_logprobs_tell_rtn8_from_an_honest_rounding(tokens, temperature):
 def test_no_evidence_comes_with_a_bound(tokens, other_reference):
     verdict = tokens(logged(range(60)), suspect=str(other_reference))
     assert 0.04 < verdict.ruled_out[str(other_reference)] < 0.2
-    assert "is ruled out" in verdict.summary
+    assert f"Ruled out: That {other_reference} answers more than" in verdict.summary
 
 
 def test_an_endpoint_is_asked_for_logprobs(audit, proxy):

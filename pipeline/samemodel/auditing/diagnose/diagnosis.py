@@ -42,7 +42,7 @@ def diagnose(
     # It loads torch, which a comparison of two endpoints does without.
     from samemodel.auditing.diagnose.alternatives import Sample
 
-    scorer.runner.progress("Fitting a temperature, truncation and penalties", None)
+    scorer.runner.progress("Checking whether other sampling settings explain the difference", None)
     samples = {label: Sample.of(rows, scorer.weights, scorer.limit) for label, rows in places.items()}
     if not (readable := {label: sample for label, sample in samples.items() if sample}):
         return []
@@ -77,13 +77,13 @@ def _explanations(sample: Sample, whole: Sample, checks: Exchange, source: Sourc
     yield from _sampling(sample)
     if sample.writes_on():
         text = (
-            "Responses go on where the reference would end them: an end-of-turn token that the endpoint "
-            "misses, or a wordier model."
+            "Responses go on where the reference would end them. The endpoint may miss the token that ends "
+            "a turn, or it may serve a wordier model."
         )
         unstopped = Configuration(sample.stated.temperature, replace(sample.stated.decoding, ignore_eos=True))
         yield _tested(Finding("stop_token", text), explains=sample.passes_under(unstopped))
     if checks.temperature_check == "ignored":
-        text = "At temperature 0, repeated prompts got different responses: the endpoint ignores it."
+        text = "At temperature 0, repeated prompts got different responses. So the temperature is ignored."
         yield Finding("temperature_ignored", text, explains="temperature" in changes)
     if checks.temperature_check == "unchecked":
         yield Finding(
@@ -92,11 +92,11 @@ def _explanations(sample: Sample, whole: Sample, checks: Exchange, source: Sourc
         )
     if checks.seed_check:
         # One seed for every query moves all the responses together, as another temperature would.
-        text = "Prompts that were asked again got the same response, as when one seed serves every query."
+        text = "Prompts that were asked again got the same response. The server may fix its random seed."
         hotter = replace(sample.stated, temperature=_HOTTER * sample.stated.temperature)
         yield _tested(Finding("fixed_seed", text), explains=bool(fitted) or sample.passes_under(hotter))
     if fitted:
-        text = f"The responses pass as the reference's own weights with {worded(changes)}."
+        text = f"The responses fit the reference's own weights, if those are served with {worded(changes)}."
         yield Finding("fitted_set_up", text, explains=True)
 
 
@@ -110,27 +110,30 @@ def _near_the_estimate(sample: Sample) -> Iterator[Finding]:
 def _sampling(sample: Sample) -> Iterator[Finding]:
     """Other weights make text less likely under the reference, and not more."""
     if sample.is_greedy_within_rounding():
-        text = "Near temperature 0, rounding decides near ties, and that can explain it. Use --test tokens."
+        text = (
+            "At so low a temperature, rounding decides between tokens that are almost equally likely. "
+            "That can explain the difference. --test tokens allows for it."
+        )
         yield Finding("rounding", text, explains=True)
     if not sample.is_too_likely():
         return
     if (share := sample.greedy_share()) >= 0.8:
         text = (
-            f"{share:.0%} of the responses are the reference's most likely text: the endpoint ignores the "
-            "temperature, and does not sample."
+            f"{share:.0%} of the responses are the reference's most likely text. So the endpoint ignores "
+            "the temperature, and does not sample."
         )
         yield Finding("greedy", text, explains=True)
     else:
         text = (
-            "The responses keep closer to the reference's most likely tokens than its own samples do, as "
-            "with a lower temperature or a hidden top_p, top_k or min_p."
+            "The responses keep closer to the reference's most likely tokens than its own samples do. "
+            "A lower temperature does that, and so does a hidden top_p, top_k or min_p."
         )
         yield Finding("narrow_sampling", text, explains=True)
 
 
 def _tested(sign: Finding, *, explains: bool) -> Finding:
     can = "That can" if explains else "That alone cannot"
-    return Finding(sign.name, f"{sign.text} {can} explain the rejection.", explains)
+    return Finding(sign.name, f"{sign.text} {can} explain the difference.", explains)
 
 
 def _in(label: Label | None, finding: Finding) -> Finding:

@@ -33,7 +33,7 @@ def against_greedy_replies(
             return fitted, []
         text = (
             f"Alone, the responses could pass for {worded(fitted.changes(stated))}. But {count} replies at "
-            "temperature 0 do not fit the reference under any penalty, so the sampler is not the cause."
+            "temperature 0 do not fit the reference under any penalty. So sampling is not the cause."
         )
         return None, [Finding("greedy_replies", text)]
     named = stated if is_greedy else replace(fitted, temperature=stated.temperature)

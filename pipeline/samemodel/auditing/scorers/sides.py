@@ -51,8 +51,8 @@ class Side:
         if not (copies := int((~self.independent).sum())):
             return []
         text = (
-            f"{whose} replays its replies, as from a cache or a fixed seed: {copies} of "
-            f"{len(self.replies)} are not independent draws, and were left out."
+            f"{whose} replays its replies, as from a cache or a fixed seed. {copies} of "
+            f"{len(self.replies)} look like copies, and were left out."
         )
         has_one_each = self.usable.sum() <= len({reply.prompt for reply in self.replies})
         if has_one_each and all(reply.temperature is None for reply in self.replies):

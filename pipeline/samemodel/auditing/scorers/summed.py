@@ -75,8 +75,8 @@ class Summed(Evidence):
         ):
             return []
         text = (
-            "The tokens are likelier than the reference's own, as with a lower temperature or a hidden "
-            "truncation. That could hide other weights."
+            "The tokens are likelier than the reference's own. A lower temperature does that, and so does a "
+            "hidden top_p, top_k or min_p. It could hide other weights."
         )
         return [Finding("narrow_sampling", text, explains=True)]
 

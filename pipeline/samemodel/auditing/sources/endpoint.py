@@ -53,7 +53,8 @@ class Endpoint(Source):
         if len(prompts) > runner.config.n:
             prompts = shuffled(scorer.most_telling(prompts), runner.config.seed)
         if probes:
-            runner.progress(f"If the test rejects, up to {probes} more queries will check the set-up.", None)
+            text = f"If the responses differ, up to {probes} more queries will check the server's settings."
+            runner.progress(text, None)
         queries = self.begin(prompts, scorer.api, runner, spare=probes)
         if TOKENS in scorer.provides and scorer.api == "chat":
             self._model.client.optional |= LOGPROBS

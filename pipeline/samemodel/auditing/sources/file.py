@@ -67,8 +67,8 @@ class File(Source):
         if verdict.verdict != "different" or verdict.settings.trusted or self.probe([]).temperature_check:
             return verdict
         text = (
-            "No temperature, truncation or penalty explains this result. But a file cannot show all that was "
-            "sent: a system prompt or a constraint that it leaves out would give it too."
+            "A file cannot show all that was sent. If it leaves out a system prompt, or a constraint such "
+            "as a JSON schema, that would give this result too."
         )
         return replace(verdict, findings=(*verdict.findings, Finding("temperature_unchecked", text)))
 

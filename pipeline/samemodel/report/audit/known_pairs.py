@@ -4,6 +4,7 @@ import csv
 from collections import defaultdict
 
 from samemodel.bundle import DATA
+from samemodel.report.content import listed
 
 _KINDS = {"two providers": "one model at two providers"}
 
@@ -22,4 +23,4 @@ def worded_scale() -> str:
         f"{' to '.join(dict.fromkeys([f'{min(sizes):.2f}', f'{max(sizes):.2f}']))} for {kind}"
         for kind, sizes in known_sizes().items()
     )
-    return f"public pairs give {', '.join(ranges)}"
+    return f"public pairs give {listed(ranges)}"

@@ -10,8 +10,8 @@ import numpy as np
 
 from samemodel.config.style import Style
 from samemodel.report.audit import mutual
+from samemodel.report.audit.facts import histogram, worded_p
 from samemodel.report.audit.known_pairs import known_sizes
-from samemodel.report.audit.text import histogram, worded_p
 from samemodel.report.content import Figure, Panel, printable
 from samemodel.report.palette import GUIDE, TESTS
 from samemodel.stats.comparison import UNIT
