@@ -12,7 +12,7 @@ run: install
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-# Needs root and Debian 12: see docs/cluster.md.
+# Needs root and Debian 12: see docs/reference/architecture.md.
 test-slurm: install
 	tests/slurm/cluster.sh $(BIN)/pytest -m slurm tests/slurm
 

@@ -34,7 +34,7 @@ rank: exact # or paper, which is used only where n = m = 100
 mmd:
   samples: 10 # MMD spends its n queries on n / samples prompts
   permutations: 500
-lr: # the likelihood-ratio test; see docs/rank-test.md
+lr: # the likelihood-ratio test; see docs/methods/rank-tests.md
   suspects: [int8, nf4] # any variants or models
   precisions: [float32, bfloat16] # in which an honest provider may serve; float16 is slow on a CPU
   references: 15 # a prompt, in each precision
@@ -49,7 +49,7 @@ compute:
   memory_gb: null # for a batch, beside the weights; null takes a share of what is free
   block: 50 # prompts in one generation job
 
-resources: # what a job asks of a cluster; see docs/cluster.md
+resources: # what a job asks of a cluster; see docs/guides/run-on-a-cluster.md
   gpu: false # GPUs for each job that loads a model
   gpu_memory_gb: 80 # of one, unless there are tiers
   max_gpus: 4 # for one job; a model that needs more is refused

@@ -1,5 +1,5 @@
 # @package provenance
-# The provenance experiment; see docs/provenance.md. Each benchmark's models are in benchmark/.
+# The provenance experiment; see docs/reference/experiments.md. Each benchmark's models are in benchmark/.
 prompts: bundled:prompts/openings.txt # a path or an address; prompts.file replaces it
 pool: 3000 # prompts that every model answers, if the file has that many
 dtype: float32

@@ -1,4 +1,4 @@
-"""What docs/architecture.md calls public. Names may be added here, and never taken away."""
+"""What docs/reference/architecture.md calls public. Names may be added here, and never taken away."""
 
 import dataclasses
 import inspect

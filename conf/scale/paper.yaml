@@ -1,5 +1,5 @@
 # @package _global_
-# The papers' models and data, for a GPU cluster. docs/experiments.md lists what is assumed.
+# The papers' models and data, for a GPU cluster. docs/reference/experiments.md lists what is assumed.
 reference: gemma-9b
 dtype: bfloat16
 prompts: {name: wildchat, max_tokens: 1024}

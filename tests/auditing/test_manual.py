@@ -8,12 +8,17 @@ from pathlib import Path
 import pytest
 
 from live_endpoint import proxied
+from report_runs import Tables
 from samemodel.bundle import ROOT
-from samemodel.config.compose import compose
 from tiny_lineage import OPENINGS, write_lines
 from tiny_logs import logged, saved
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+REAL_MODELS = ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks(page, kind):
@@ -34,27 +39,21 @@ def tiny(project, proxy, family, monkeypatch):
     logs = [logged(range(12), seed=seed) for seed in range(3)]
     for name, rows in zip("abc", logs, strict=True):
         saved(rows, f"{name}.jsonl")
-    labels = [{"region": "east", "provider": name, "deployment": name} for name in "ab"]
+    labels = [{"region": "east", "provider": name} for name in "ab"]
     saved([row | label for rows, label in zip(logs, labels, strict=False) for row in rows])
-    hosted = compose([]).hosted
-    public = [x.file.format(name=name) for x in hosted.corpora.values() for name in x.endpoints.values()]
-    for name in *public, *(series.file for series in hosted.series.values()):  # A plan only hashes them.
-        (path := Path("DIR", name)).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(name)
-    write_lines(Path("eval.csv"), ["prompt,output", *(f"Question {i}?,ba" for i in range(12))])
     write_lines(Path("mine.csv"), ["prompt", *OPENINGS])
     write_lines(Path("bases.txt"), [family / "ada", family / "bob"])
     shutil.copytree(ROOT / "examples", "examples")
-    for name in "quick", "small-360m":
-        shutil.copytree(ROOT / "results/small-360m", f"results/{name}")
+    Tables().curves().write(Path("results/quick"))
     Path("results/small").symlink_to(ROOT / "results/small")  # The manual only reads it.
     monkeypatch.setenv("PROVIDER_KEY", "not-a-key")
-    models = dict.fromkeys(["MODEL", "distilbert/distilgpt2"], project.reference)
+    models = dict.fromkeys(["MODEL", *REAL_MODELS], project.reference)
     with proxied(proxy.upstream) as other:
-        yield models | {"URL": proxy.url, "OTHER_URL": other.url, "NAME": proxy.upstream.model}
+        addresses = {"URL": proxy.url, "OTHER_URL": other.url, "TRUSTED_URL": other.url}
+        yield models | addresses | {"NAME": proxy.upstream.model}
 
 
-@pytest.mark.parametrize("page", [each for each in PAGES if commands(each)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=name_of)
 def test_each_command_works(page, tiny, command):
     for program, *words in commands(page):
         if program == "make":
@@ -72,7 +71,8 @@ def small(words):
     if "-m" in rest:
         return [*words, "--cfg=job"]
     if name in ("run", "prefetch") and "--cfg" not in rest:
-        return ["status", *rest[: rest.index("--") if "--" in rest else None]]  # It plans, and does no job.
+        overrides = rest[: rest.index("--") if "--" in rest else None]
+        return ["status", *(word for word in overrides if word != "-n")]  # It plans, and does no job.
     of_files = "--responses" in rest and not any(word.startswith("--reference") for word in rest)
     more = {
         "audit": [
@@ -88,11 +88,17 @@ def small(words):
     return [*words, *more.get(name, [])]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_each_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
-            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], path
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings], path
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / path for path in re.findall(r"\]\(([^)#]*)\)", index.read_text())}
+    assert listed == set(PAGES) - {ROOT / "README.md", index}

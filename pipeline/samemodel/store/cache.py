@@ -1,4 +1,4 @@
-"""Artifacts: one folder for each spec, which appears whole or not at all. See docs/cache.md."""
+"""Artifacts: one folder for each spec, which appears whole or not at all. See docs/reference/cache.md."""
 
 import errno
 import shutil

@@ -28,7 +28,7 @@ class Results:
         return sorted(path.stem for path in self.folder.glob("tables/*.csv"))
 
     def table(self, name: str) -> pd.DataFrame:
-        """One of `names`, as docs/results.md describes it."""
+        """One of `names`, as docs/reference/results.md describes it."""
         require_known("table", name, self.names)
         return read_table(self.folder / "tables" / f"{name}.csv")
 

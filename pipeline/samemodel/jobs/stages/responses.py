@@ -1,4 +1,4 @@
-"""responses.parquet: a row for each response, by prompt and then by sample. See docs/cache.md."""
+"""responses.parquet: a row for each response, by prompt and then by sample. See docs/reference/cache.md."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields

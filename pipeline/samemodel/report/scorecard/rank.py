@@ -27,7 +27,7 @@ from samemodel.stats.scores import PAPER_SCORES
 
 _BASELINES = ("mmd", "ks")
 _FORMS = {"four_bit": ("nf4", "fp4"), "eight_bit": ("int8",)}
-# The values that each column has in the paper's setting, as docs/experiments.md assumes it.
+# The values that each column has in the paper's setting, as docs/reference/experiments.md assumes it.
 _PAPER = {
     "reference_id": (
         "meta-llama/Llama-3.2-3B-Instruct",

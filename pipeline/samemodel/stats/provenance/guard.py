@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from samemodel.stats.provenance.agreement import Tally
 from samemodel.stats.provenance.paper import paper_pvalue
 
-ODD_LIMIT = 0.26  # tuned on the GPT-2 family alone; docs/provenance.md has the protocol
+ODD_LIMIT = 0.26  # tuned on the GPT-2 family alone; see docs/provenance-evidence.md
 
 
 def guarded_pvalue(tally: Tally, limit: float = ODD_LIMIT) -> NDArray:

@@ -12,7 +12,8 @@ from samemodel.stats.provenance.comparison import Comparison
 from samemodel.stats.provenance.guard import guarded_pvalue
 from samemodel.stats.provenance.verdicts import Verdicts
 
-# Of a parent's weight, the most that other models may have. docs/provenance.md says how each was chosen.
+# Of a parent's weight, the most that other models may have.
+# docs/provenance-evidence.md says how each was chosen.
 NEAREST, OTHER, WITH_GUARD = 0.15, 0.5, 0.3
 _STRICT_GUARD = 0.15
 
