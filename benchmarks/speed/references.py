@@ -74,6 +74,7 @@ def compare_references(subject: Subject) -> Iterator[Row]:
         if "tokens" in targets:
             sides["tokens"] = lambda block: [_reading_seconds(local, block)]
         if "llama" in targets and llama_cpp.is_installed():
+            llama_cpp.convert(subject)
             # Its time does not depend on the text, so one prompt of the block's mean length stands for each.
             sides["llama"] = lambda block: [
                 len(block) * llama_cpp.decoding_seconds(_length(subject, block), M)

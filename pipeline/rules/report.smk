@@ -4,7 +4,7 @@ rule tables:
     input:
         unpack(jobs.reads(
             "sample_prompts", "train_lora", "trials", "compare_scores", "provider_trials",
-            "provenance_trials", "hosted_trials", "hosted_pairs", "hosted_drift",
+            "provenance_trials", "hosted_trials", "hosted_pairs", "hosted_drift", "audits",
         ))
     output: touch(jobs.marker("tables"))
     log: jobs.log

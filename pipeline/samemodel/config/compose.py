@@ -215,9 +215,11 @@ def _compose(request: _Request) -> Config:
     chosen = list(merged.experiment) if request.experiments is None else request.experiments
     if "all" in chosen and request.from_run:
         chosen = [*merged.experiment, *(name for name in chosen if name != "all")]
-    elif "all" in chosen:  # One that sends paid queries or fetches thousands of files must be named.
+    elif "all" in chosen:  # One that needs a provider, a server or thousands of files must be named.
         free = [
-            name for name, each in merged.experiments.items() if each.family not in ("providers", "hosted")
+            name
+            for name, each in merged.experiments.items()
+            if each.family not in ("providers", "hosted", "audits")
         ]
         chosen = [*free, *(name for name in chosen if name != "all")]
     merged.experiment = list(dict.fromkeys(chosen))

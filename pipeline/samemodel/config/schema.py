@@ -146,6 +146,18 @@ class SweepConfig:
 
 
 @dataclass
+class AuditsConfig:
+    """Audits that differ only in their prompts: of a variant's stored responses, or else of a real server."""
+
+    count: Count = MISSING
+    reference: str | None = None  # by default the experiment's
+    variant: str = "honest"
+    server: Annotated[str | None, ("llama-server", "ollama", "transformers")] = None
+    format: Annotated[str, (*DTYPES, "q8_0", "q4_0")] = "float32"  # of the weights that the server has
+    options: dict[str, Any] = field(default_factory=dict)  # keywords of `samemodel.audit`
+
+
+@dataclass
 class ExperimentConfig:
     description: str = ""
     family: str = "power"  # the module of samemodel.workflow.plan that plans it
@@ -159,6 +171,7 @@ class ExperimentConfig:
     sweep: SweepConfig = field(default_factory=SweepConfig)
     benchmarks: list[str] = field(default_factory=list)  # of the provenance family
     endpoints: list[str] = field(default_factory=list)  # of the providers family
+    audits: dict[str, AuditsConfig] = field(default_factory=dict)  # of the audits family
 
 
 @dataclass

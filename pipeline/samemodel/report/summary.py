@@ -10,13 +10,13 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from samemodel.report import hosted, left_out, provenance, providers, rank, seeds
+from samemodel.report import audits, hosted, left_out, provenance, providers, rank, seeds
 from samemodel.report.content import Cell, Note, Table, printable
 from samemodel.report.run import Run
 from samemodel.report.scorecard import scorecard, tally
 
 # Each has `content(run)` for the page and `summary(run)` for the terminal, and never imports matplotlib.
-FAMILIES = [seeds, rank, providers, hosted, provenance, left_out]
+FAMILIES = [seeds, rank, audits, providers, hosted, provenance, left_out]
 _LINES, _FRAME, _NOTES = 24, 4, 8  # of tables at the end of a run; around each table; of notes
 
 

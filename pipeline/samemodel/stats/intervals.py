@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 Z = 1.959964
-_SMALL_POOL = 12  # chosen by simulation; benchmarks/interval_coverage.py checks it on other pools
+_SMALL_POOL = 12  # chosen by simulation
 
 
 class Estimate(NamedTuple):

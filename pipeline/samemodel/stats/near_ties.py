@@ -8,7 +8,7 @@ flips and wherever it is least exact. The suspect's own flips lean its way.
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -146,18 +146,17 @@ def scores_of(responses: Iterable[Flips | None], counted: Set[str] = frozenset()
     return sums - TOLERANCE * counts
 
 
-def sign_flip_pvalue(scores: Scores, rng: Generator) -> float:
+def sign_flip_pvalue(scores: Scores, rng: Generator, most: int = permutation.MOST) -> float:
     """The chance of so large a sum, if each score could as well have had the other sign."""
-    scores = scores[scores != 0]
-    if (total := float(scores.sum())) <= 0:
+    if not len(scores := scores[scores != 0]):
         return 1.0
-    hoeffding = np.exp(-(total**2) / (2 * np.square(scores).sum()))
-    return permutation.sequential_pvalue(total, partial(_resigned, scores, rng), hoeffding)
+    total = float(scores.sum())
+    hoeffding = np.exp(-(max(total, 0) ** 2) / (2 * np.square(scores).sum()))
 
+    def resigned(count: int) -> Floats:
+        return scores @ np.sign(rng.random((len(scores), count)) - 0.5)
 
-def _resigned(scores: Scores, rng: Generator, count: int) -> Floats:
-    """The sum along the last axis, with each of `count` draws of signs."""
-    return scores @ rng.choice([-1.0, 1.0], (scores.shape[-1], count))
+    return permutation.sequential_pvalue(total, resigned, hoeffding, most)
 
 
 @dataclass(frozen=True)
@@ -199,19 +198,17 @@ class NearTies(Test):
         return Lean(value, low, high, _UNIT, len(sums), TOLERANCE, int(counts.sum()))
 
     def margins(self, trials: Trials) -> Iterator[Floats]:
-        """A pair of tokens counts once in the whole pool, so an audit of fewer prompts keeps more flips."""
         design = trials.design
-        scores = [[scores_of(side)[:, None] for side in sides] for sides in trials.pool.flips]
-        alpha = design.alpha / len(scores)
-        once = replace(trials, design=replace(design, m=0), first=(1, 1))
-        for batch in once.batches(len(design.q) * design.lr_permutations):
-            least = np.array(1 - 1 / design.lr_permutations)
-            for honest, served in scores:
-                samples = batch.samples(honest, served)
-                drawn = np.where(samples.substituted, samples.substitutes, samples.honest)
-                sums = drawn.sum(-1, keepdims=True), _resigned(drawn, batch.rng, design.lr_permutations)
-                least = np.minimum(least, permutation.pvalues(np.concatenate(sums, -1)))
-            yield pvalue_margins(least, alpha)
+        for batch in replace(trials, design=replace(design, m=0), first=(1, 1)).batches():
+            substituted, prompts = batch.substituted[..., 0].tolist(), batch.prompts.tolist()
+            # Each q starts from the same random numbers, so that none depends on which others are listed.
+            least, seeds = np.ones(batch.substituted.shape[:2]), batch.rng.integers(2**63, size=len(prompts))
+            for (q, trial), sides in product(np.ndindex(least.shape), trials.pool.flips):
+                served = zip(substituted[q][trial], prompts[trial], strict=True)
+                scores = scores_of(sides[side][prompt] for side, prompt in served)
+                pvalue = sign_flip_pvalue(scores, np.random.default_rng(seeds[trial]), design.lr_permutations)
+                least[q, trial] = min(least.item(q, trial), pvalue)
+            yield pvalue_margins(least, design.alpha / len(trials.pool.flips))
 
     def _scores(self, observed: Observed) -> Floats:
         return scores_of(observed.flips[self.suspect], observed.counted_flips)

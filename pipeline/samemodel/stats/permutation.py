@@ -8,7 +8,7 @@ from samemodel.stats.intervals import Floats
 
 # A permutation that ties with the observed statistic must count as a tie, whatever the rounding.
 _TIE_TOLERANCE = 1e-9
-_MOST, _ENOUGH, _AT_ONCE = 9999, 200, 303  # permutations: in all, as extreme as the sample, and in a batch
+MOST, _ENOUGH, _AT_ONCE = 9999, 200, 303  # permutations: in all, as extreme as the sample, and in a batch
 
 
 def pvalues(statistics: Floats) -> Floats:
@@ -27,7 +27,7 @@ def margins(statistics: Floats, alpha: float) -> Floats:
 
 
 def sequential_pvalue(
-    observed: float, draw: Callable[[int], Floats], bound: float = 1, most: int = _MOST
+    observed: float, draw: Callable[[int], Floats], bound: float = 1, most: int = MOST
 ) -> float:
     """Permute until enough statistics reach the observed one (Besag and Clifford, Biometrika 78, 1991).
 

@@ -40,7 +40,7 @@ class Readings:
         self, suspect: Variant, entries: Spool
     ) -> Iterator[tuple[Exchange, TokenScores, TokenScores]]:
         """Each reply with the reference's scores, which must be stored by now, and the suspect's."""
-        model = as_scorer(suspect, self.weights.model, self.runner.config)
+        model = as_scorer(suspect, self.weights.model)
         title = f"Scoring {len(entries):,} responses under {suspect.name}"
         theirs = self._under(model, entries, title, suspect.temperature_factor)
         for (entry, own), (_, other) in zip(self._under(self.weights.model, entries), theirs, strict=True):

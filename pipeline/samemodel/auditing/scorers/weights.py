@@ -10,10 +10,10 @@ from samemodel.auditing.result import Finding, Settings
 from samemodel.errors import UserError, first_line
 from samemodel.exchange import Exchange
 from samemodel.inputs.sampling import MAX_CHARACTERS
-from samemodel.jobs.plan.suspects import plan_suspects
+from samemodel.jobs.plan.suspects import for_near_ties, plan_suspects
 from samemodel.jobs.plan.variants import Variant
 from samemodel.jobs.running import Runner
-from samemodel.jobs.specs.models import BuildVariant, Checkpoint, Download, Model
+from samemodel.jobs.specs.models import Checkpoint, Download, Model
 from samemodel.jobs.stages.serving import context_length, load_codec, serve
 from samemodel.models.loading import choose_device, own_dtype
 from samemodel.models.local import LocalModel
@@ -41,7 +41,7 @@ class Weights:
         config, sources = runner.config, runner.sources
         checkpoint = sources.weights(config.reference)
         suspects = plan_suspects(config.reference, config, sources) if config.lr.suspects else []
-        suspects = list(map(_from_float32, suspects)) if sees_ties else suspects
+        suspects = list(map(for_near_ties, suspects)) if sees_ties else suspects
         sources.raise_problems()
         model = Model(
             weights=checkpoint,
@@ -123,13 +123,6 @@ class Weights:
             suspects=tuple(suspect.name for suspect in self.suspects),
             **fields,
         )
-
-
-def _from_float32(suspect: Variant) -> Variant:
-    """Weights that were quantized from bfloat16 would share their first rounding with an honest server's."""
-    if not isinstance(weights := suspect.model.weights, BuildVariant):
-        return suspect
-    return replace(suspect, model=replace(suspect.model, weights=replace(weights, dtype="float32")))
 
 
 def _in_own_precision(runner: Runner) -> Runner:

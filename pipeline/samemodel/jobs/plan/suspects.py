@@ -35,8 +35,10 @@ def plan_suspect_scores(
     width = min(settings.references + 1, first.count)  # In a trial, one of them is the honest response.
     models = [_as_served(variant.model, first.model) for variant in variants]
     suspects = [
-        Suspect(model=_scorer(model, config), temperature=variant.temperature(config), name=variant.name)
-        for variant, model in zip(variants, models, strict=True)
+        Suspect(
+            model=as_scorer(variant, first.model), temperature=variant.temperature(config), name=variant.name
+        )
+        for variant in variants
     ]
 
     def sampled(model: Model, temperature: float, count: int, label: str) -> list[Score]:
@@ -68,16 +70,20 @@ def plan_suspect_scores(
     )
 
 
-def as_scorer(suspect: Variant, reference: Model, config: Config) -> Model:
-    return _scorer(_as_served(suspect.model, reference), config)
+def as_scorer(suspect: Variant, reference: Model) -> Model:
+    """Quantized weights score in the reference's precision, so that they hold none of an honest rounding."""
+    model = _as_served(suspect.model, reference)
+    return replace(model, dtype=reference.dtype) if isinstance(model.weights, BuildVariant) else model
+
+
+def for_near_ties(suspect: Variant) -> Variant:
+    """Weights that were quantized from bfloat16 would share their first rounding with an honest server's."""
+    if not isinstance(weights := suspect.model.weights, BuildVariant):
+        return suspect
+    return replace(suspect, model=replace(suspect.model, weights=replace(weights, dtype="float32")))
 
 
 def _as_served(suspect: Model, reference: Model) -> Model:
     """An audit's reference may have a date, a system prompt or no chat template. So has a substitute."""
     prompt = suspect.system_prompt or reference.system_prompt
     return replace(suspect, date=reference.date, chat=reference.chat, system_prompt=prompt)
-
-
-def _scorer(model: Model, config: Config) -> Model:
-    """Quantized weights score in the reference's precision, so that L holds none of an honest rounding."""
-    return replace(model, dtype=config.dtype) if isinstance(model.weights, BuildVariant) else model

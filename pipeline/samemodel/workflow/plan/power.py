@@ -8,7 +8,7 @@ from samemodel.config.schema import Config, ExperimentConfig, PoolConfig
 from samemodel.decoding import NEARLY_GREEDY
 from samemodel.errors import UserError
 from samemodel.jobs.plan.sources import Sources
-from samemodel.jobs.plan.suspects import as_scorer, plan_suspect_scores, plan_suspects
+from samemodel.jobs.plan.suspects import as_scorer, for_near_ties, plan_suspect_scores, plan_suspects
 from samemodel.jobs.plan.variants import Variant
 from samemodel.jobs.specs.responses import Generate, Score
 from samemodel.plugins.statistics import TestDefinition
@@ -27,9 +27,11 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
         _check_tests(point)
         pool = plan_pool(case, _pool_size(experiment.pool, point), point, sources)
         local, suspects = [target for target in pool.targets if isinstance(target, Score)], []
-        for test in {"lr", "near_ties"} & set(point.tests):
+        if tested := sorted({"lr", "near_ties"} & set(point.tests)):
             if not local:
-                raise UserError(f"A run has no {test} test of an endpoint. Use samemodel audit --suspect.")
+                raise UserError(
+                    f"A run has no {tested[0]} test of an endpoint. Use samemodel audit --suspect."
+                )
             suspects = plan_suspects(case.reference, point, sources)
         suspect_scores = (
             plan_suspect_scores(suspects, pool.references, local, point) if "lr" in point.tests else None
@@ -57,7 +59,7 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
                 seed=point.seed,
                 suspect_scores=suspect_scores,
                 token_scores=_token_scores(pool) if "tokens" in point.tests else (),
-                tie_scores=_tie_scores(local, suspects, point) if "near_ties" in point.tests else (),
+                tie_scores=_tie_scores(local, suspects) if "near_ties" in point.tests else (),
                 lr_permutations=point.lr.permutations if suspects else Trials.lr_permutations,
             )
             design = {"routing": routing, "sweep": swept, "n": point.n, "m": point.m, "alpha": point.alpha}
@@ -86,7 +88,7 @@ def _token_scores(pool: PoolJobs) -> tuple[tuple[ScoreTokens, ...], ...]:
 
 
 def _tie_scores(
-    targets: Sequence[Score], suspects: Sequence[Variant], config: Config
+    targets: Sequence[Score], suspects: Sequence[Variant]
 ) -> tuple[tuple[tuple[ScoreTies, ...], ...], ...]:
     """Of one greedy response to each prompt, from either side. As in an audit, they are read in float32."""
 
@@ -95,9 +97,9 @@ def _tie_scores(
 
     def scored(responses: Generate, reference: Generate, suspect: Variant) -> ScoreTies:
         reader = greedy(replace(reference, model=replace(reference.model, dtype="float32")))
-        model = as_scorer(suspect, reader.model, config)
+        model = as_scorer(for_near_ties(suspect), reader.model)
         scores = ScoreTokens(responses=greedy(responses), reference=reader, count=1)
-        return ScoreTies(scores=scores, suspect=replace(model, dtype="float32"), label=suspect.name)
+        return ScoreTies(scores=scores, suspect=model, label=suspect.name)
 
     return tuple(
         (

@@ -23,7 +23,7 @@ from samemodel.store.pruning import delete, descendants
 from samemodel.store.receipts import Receipt
 from samemodel.store.record import read_record
 from samemodel.store.spec import Spec, ancestry
-from samemodel.workflow.plan import hosted, power, provenance, providers, score_selection
+from samemodel.workflow.plan import audits, hosted, power, provenance, providers, score_selection
 from samemodel.workflow.plan.code import stage_source, with_code
 from samemodel.workflow.specs.providers import Collect
 from samemodel.workflow.specs.results import Figures, Rows, Tables
@@ -34,6 +34,7 @@ FAMILIES: dict[str, Callable[[ExperimentConfig, Config, Sources], Iterator[Rows]
     "provenance": provenance.plan,
     "providers": providers.plan,
     "hosted": hosted.plan,
+    "audits": audits.plan,
 }
 _NEEDS_MODELS = (
     "Another model, variant, prompt set, seed, temperature or length needs the models, and so does adding "
