@@ -13,8 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from samemodel.errors import Unavailable
 
 _PROGRAM = "llama-quantize"
-# How llama.cpp's "smollm" splits text before it merges tokens.
-_SMOLLM_SPLITS = ["Digits", "ByteLevel"]
+_SMOLLM2 = "llama", 49_152  # its architecture, and the size of its vocabulary
 
 
 def quantize(whole: Path, rounded: Path, recipe: str) -> None:
@@ -46,8 +45,7 @@ def write_weights(model: PreTrainedModel, weights: Mapping[str, torch.Tensor], p
 def write_servable(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, path: Path) -> None:
     """A file in float32, of a model that is built as SmolLM2 is."""
     config, described = model.config, json.loads(tokenizer.backend_tokenizer.to_str())
-    splits = [step["type"] for step in (described["pre_tokenizer"] or {}).get("pretokenizers", ())]
-    if (config.model_type, splits) != ("llama", _SMOLLM_SPLITS):
+    if (config.model_type, len(tokenizer)) != _SMOLLM2:
         raise Unavailable("Only SmolLM2's models can be converted for llama-server and Ollama.")
     writer = _begin(model, path)
     writer.add_file_type(gguf.LlamaFileType.ALL_F32)
