@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CONDA := micromamba create --yes --quiet --override-channels --channel conda-forge
-SERVERS := $(CURDIR)/.servers/llama/bin:$(CURDIR)/.servers/ollama/bin
+SERVERS := $(CURDIR)/.servers/llama/bin:$(CURDIR)/.servers/ollama/bin:$(CURDIR)/.vllm/bin
 GSM8K := https://raw.githubusercontent.com/openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c/grade_school_math/data/test.jsonl
 
 .PHONY: run test test-slurm rehearsal bench peers vllm evidence servers llama-server lint install
@@ -46,7 +46,7 @@ vllm: .vllm/installed
 EVIDENCE := PATH=$(SERVERS):$$PATH $(BIN)/samemodel run scale=small run=evidence keep_pools=none overwrite=true
 FEW_Q := 'q=[0,0.1,0.25,0.5,0.75,1]'
 
-evidence: install servers gsm8k_test.jsonl
+evidence: install servers vllm gsm8k_test.jsonl
 	$(EVIDENCE) 'experiment=[audits,servers]'
 
 gsm8k_test.jsonl:

@@ -152,7 +152,7 @@ class AuditsConfig:
     count: Count = MISSING
     reference: str | None = None  # by default the experiment's
     variant: str = "honest"
-    server: Annotated[str | None, ("llama-server", "ollama", "transformers")] = None
+    server: Annotated[str | None, ("llama-server", "ollama", "transformers", "vllm")] = None
     format: Annotated[str, (*DTYPES, "q8_0", "q4_0")] = "float32"  # of the weights that the server has
     options: dict[str, Any] = field(default_factory=dict)  # keywords of `samemodel.audit`
 

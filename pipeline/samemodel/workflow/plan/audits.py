@@ -16,6 +16,7 @@ from samemodel.workflow.plan.pools import Case, cases, plan_pool
 from samemodel.workflow.specs.audits import Audits, BuildGguf, Server
 from samemodel.workflow.specs.results import Rows
 
+_READ_GGUF = ("llama-server", "ollama")
 _AT_ONCE = 5  # audits in one artifact, which share a server's start
 
 
@@ -68,9 +69,7 @@ def _rows(name: str, entry: AuditsConfig, case: Case, config: Config, sources: S
 def _server(entry: AuditsConfig, checkpoint: Checkpoint) -> Server | None:
     if not entry.server:
         return None
-    weights = (
-        checkpoint if entry.server == "transformers" else BuildGguf(base=checkpoint, format=entry.format)
-    )
+    weights = BuildGguf(base=checkpoint, format=entry.format) if entry.server in _READ_GGUF else checkpoint
     return Server(program=entry.server, weights=weights, format=entry.format)
 
 
@@ -79,5 +78,5 @@ def _check(name: str, entry: AuditsConfig) -> None:
         raise UserError(f"The audits {name} have a server, which takes a format and not a variant.")
     if not entry.server and entry.format != AuditsConfig.format:
         raise UserError(f"The audits {name} have a format, which needs a server. Or name a variant.")
-    if entry.server == "transformers" and entry.format.startswith("q"):
+    if entry.server and entry.server not in _READ_GGUF and entry.format.startswith("q"):
         raise UserError(f"The audits {name} need llama-server or ollama for {entry.format}.")

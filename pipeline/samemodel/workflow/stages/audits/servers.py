@@ -38,6 +38,8 @@ def serving(server: Server, reference: Model, folder: Path, context: Context) ->
     match server.program:
         case "transformers":
             running = launch.transformers(weights, server.format)
+        case "vllm":
+            running = launch.vllm(weights, server.format)
         case "llama-server":
             running = launch.llama_server(weights / FILE)
         case _:
@@ -58,6 +60,16 @@ class _Launch:
         flags = f"--dtype={dtype} --host={_HOST} --port={self.port} --max-model-len={_CONTEXT}"
         command = [str(Path(sys.executable).with_name("transformers")), "serve", _NAME, *flags.split()]
         return self._running(command, {"HF_HUB_OFFLINE": "1"}, "/health")
+
+    def vllm(self, weights: Path, dtype: str) -> AbstractContextManager[None]:
+        """Its build for a CPU crashes on a seeded request whose prompt is read in chunks."""
+        flags = f"--dtype={dtype} --host={_HOST} --port={self.port} --max-model-len={_CONTEXT}"
+        flags += f" --served-model-name={_NAME} --enforce-eager --max-num-batched-tokens={4 * _CONTEXT}"
+        settings = {"VLLM_HOST_IP": _HOST, "VLLM_NO_USAGE_STATS": "1", "HF_HUB_OFFLINE": "1"}
+        settings |= {"VLLM_CPU_KVCACHE_SPACE": "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind", "PYTHONPATH": ""}
+        python = Path(_program("vllm")).resolve().with_name("python")  # That build's own command fails.
+        command = [str(python), "-m", "vllm.entrypoints.openai.api_server", f"--model={weights}"]
+        return self._running([*command, *flags.split()], settings, "/health")
 
     def llama_server(self, gguf: Path) -> AbstractContextManager[None]:
         flags = f"--alias {_NAME} --host {_HOST} --port {self.port} -c {_CONTEXT} --threads {self.threads}"
