@@ -50,6 +50,7 @@ def test_one_suspect_is_named_only_if_it_beats_the_controls(trace):
     status, out, _ = trace("m/kid", "--parent", "m/bob", "--evidence=outputs", parents=(), controls=["m/ada"])
     assert status == 0
     assert "m/ada, is a control" in out
+    assert "too few controls" not in out  # Few controls make a false parent likelier, and none is named.
 
 
 def test_the_child_is_no_candidate_for_itself_and_copies_tie(trace):
@@ -95,8 +96,10 @@ def test_an_adapter_is_served_on_the_base_that_it_names(trace):
 def test_hub_models_are_fetched_and_their_size_is_told_first(trace, tmp_path, monkeypatch):
     with local_hub(tmp_path / "m", tmp_path / "hf", monkeypatch):
         _, found, err = trace("org/kid", "--json", parents=["org/ada", "m/bob"])
+        _, _, again = trace("org/kid", "--cache-dir=another", parents=["org/ada", "org/bob"])
     assert found["parent"] == "org/ada"
     assert err.index("Models to download: 2") < err.index("Fetching")
+    assert "Models to download: 1," in again  # The Hugging Face cache has the other two.
 
 
 def test_an_unusable_candidate_is_trouble_unless_it_may_be_skipped(trace, tmp_path):

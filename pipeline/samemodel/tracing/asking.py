@@ -17,6 +17,7 @@ from samemodel.jobs.plan.first_tokens import ListedModels, plan_openings
 from samemodel.jobs.running import Runner
 from samemodel.jobs.specs.first_tokens import FirstTokens, Openings, Probe
 from samemodel.jobs.specs.models import Download, weight_bytes
+from samemodel.jobs.stages.download import is_downloaded
 from samemodel.jobs.stages.token_files import read_sketch, read_tops
 from samemodel.progress import Progress
 from samemodel.stats.provenance.kinship import Sketch
@@ -104,7 +105,8 @@ class Asker:
 
     def fetch(self, specs: Sequence[FirstTokens]) -> None:
         jobs = [*specs, *(spec.sketch for spec in specs if self.with_weights)]
-        if new := [job for job in ancestry(jobs, skip=self.runner.cache.has) if isinstance(job, Download)]:
+        downloads = [job for job in ancestry(jobs, skip=self.runner.cache.has) if isinstance(job, Download)]
+        if new := [download for download in downloads if not is_downloaded(download)]:
             size = sum(weight_bytes(download.parameters, "float32") for download in new) / 1e9
             self.runner.progress(f"Models to download: {len(new)}, of up to {size:.1f} GB", 1)
         self.runner.fetch(jobs)

@@ -20,7 +20,7 @@ def fetch(spec: Download, out: Path, context: Context, *, private: bool = False)
     """If `private`, files that the Hugging Face cache lacks are kept inside `out`, and so go with it."""
     for done, name in enumerate(spec.files):
         context.progress(done / len(spec.files))
-        aside = private and not try_to_load_from_cache(spec.repository, name, revision=spec.commit)
+        aside = private and not _is_cached(spec, name)
         try:
             cache_dir = out / ".hub" if aside else None
             get = partial(hf_hub_download, spec.repository, name, revision=spec.commit, cache_dir=cache_dir)
@@ -33,6 +33,15 @@ def fetch(spec: Download, out: Path, context: Context, *, private: bool = False)
                 f"Cannot download {name} of {spec.repository}: {cause}\nRun again where there is a network. "
                 "If the locked revision is gone, `samemodel prefetch --update` locks the current one."
             ) from error
+
+
+def is_downloaded(spec: Download) -> bool:
+    """Whether the Hugging Face cache has all its files, so that only the links are left to make."""
+    return all(_is_cached(spec, name) for name in spec.files)
+
+
+def _is_cached(spec: Download, name: str) -> bool:
+    return isinstance(try_to_load_from_cache(spec.repository, name, revision=spec.commit), str)
 
 
 def _is_cut_short(path: str) -> bool:

@@ -176,7 +176,7 @@ def _cautions_on_outputs(traced: Traced) -> list[str]:
             "Shared training data can look like descent. A model that was trained apart on the same data, "
             "or a sibling of an unlisted parent, may be named in its place."
         )
-    if len(traced.similarity) < ENOUGH_MODELS:
+    if (traced.parent or traced.family) and len(traced.similarity) < ENOUGH_MODELS:
         found.append(
             f"Only {len(traced.similarity)} models were compared: too few controls for a finding to mean "
             f"much, since one of any few is the closest. List {ENOUGH_MODELS} or more, like the child in "
