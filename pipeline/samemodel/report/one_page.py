@@ -57,6 +57,7 @@ def audit_page(audit: Verdict, plot: bytes, *, quote: bool) -> str:
     )
     return template("one_page.html").render(
         title="Audit",
+        subject=audit.target,
         headline=headline(audit),
         opening=opening(audit),
         next_command=audit.next_command,
@@ -106,6 +107,7 @@ def trace_page(traced: Traced) -> str:
     )
     return template("one_page.html").render(
         title="Trace",
+        subject=traced.child,
         headline=verdict.verdict(traced),
         opening={"Caution": cautions} if (cautions := verdict.warnings(traced)) else {},
         next_command=None,

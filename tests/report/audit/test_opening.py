@@ -83,6 +83,7 @@ def test_the_size_of_the_test_of_tokens_is_a_ratio_of_probabilities():
 def test_the_headline_names_the_suspect_that_fits_best_and_its_size_has_a_scale():
     audit = near_ties(rtn8=lean(0.5), q8_0=lean(0.9), nf4=lean(0))
     assert headline(audit).endswith("They point to the suspect q8_0.")
+    assert "was found to fit" not in audit.summary  # After near ties, no other settings are tried.
     assert "match q8_0 with a score of 0.90" in said(audit, "How large")
     assert "scores about 0, and one that serves q8_0 about 1" in said(audit, "How large")
 
@@ -119,6 +120,10 @@ def test_a_suspect_is_ruled_out_only_above_a_limit_that_the_responses_set(most, 
 def test_nothing_is_ruled_out_without_a_verdict_or_an_interval_to_rest_on(fields):
     assert said(verdict(), "Ruled out") != "Nothing."
     assert said(verdict(**fields), "Ruled out") == "Nothing."
+
+
+def test_the_opening_counts_the_responses_that_were_not_used():
+    assert "5 more" in said(verdict(missing={"filtered": 3}, set_aside={"with images": 2}), "Found")
 
 
 def test_two_endpoints_that_differ_rule_out_no_sampling_settings():

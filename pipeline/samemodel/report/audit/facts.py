@@ -12,6 +12,8 @@ from samemodel.exchange import ERRORS
 from samemodel.report.audit import mutual, suspects
 from samemodel.report.audit.opening import is_in_opening
 from samemodel.report.audit.size import is_measured
+from samemodel.report.content import listed
+from samemodel.stats.near_ties import TOLERANCE, Lean
 
 if TYPE_CHECKING:
     from samemodel.auditing.result import Details, Verdict
@@ -109,6 +111,8 @@ def _test(name: str) -> str:
 
 
 def _effect(audit: Verdict) -> str | None:
+    if isinstance(audit.effect, Lean):  # It stands beside the other suspects', under Near ties.
+        return None
     if audit.effect and not is_measured(audit.effect):
         return "could not be measured on these responses"
     return _worded_effect(audit.effect) if audit.effect else None
@@ -116,8 +120,12 @@ def _effect(audit: Verdict) -> str | None:
 
 def _leans(audit: Verdict) -> str | None:
     leans = suspects.leans(audit)
-    toward = [f"{worded_interval(lean)} toward {name}" for name, lean in leans.items() if is_measured(lean)]
-    return f"the runners-up lean {'; '.join(toward)}, in standard deviations" if toward else None
+    if not (toward := [f"{worded_interval(x)} toward {name}" for name, x in leans.items() if is_measured(x)]):
+        return None
+    return (
+        f"the runners-up that were served lean {listed(toward)}, in standard deviations; "
+        f"honest rounding gives up to {TOLERANCE:g}"
+    )
 
 
 def _share(audit: Verdict) -> str | None:
@@ -126,8 +134,8 @@ def _share(audit: Verdict) -> str | None:
     if not share.fits:
         return f"none fits {share.suspect}, the likeliest suspect"
     return (
-        f"{share.q:.0%} [{share.ci_low:.0%}, {share.ci_high:.0%}] of the queries, "
-        f"if the substitute is {share.suspect}, the likeliest suspect"
+        f"if {share.suspect}, the likeliest suspect, answers any queries, "
+        f"its share has the 95% interval {share.ci_low:.0%} to {share.ci_high:.0%}"
     )
 
 
@@ -171,7 +179,7 @@ def _worded_effect(effect: Effect) -> str:
 
 def worded_interval(effect: Effect) -> str:
     high = 0.001 if 0 < effect.high < 0.001 else effect.high  # An interval must not seem to have no width.
-    return f"{effect.value:.3f} [{effect.low:.3f}, {high:.3f}]"
+    return f"{effect.value:z.3f} [{effect.low:z.3f}, {high:z.3f}]"
 
 
 def _decoding(audit: Verdict) -> str | None:
@@ -190,7 +198,7 @@ def _answered(audit: Verdict) -> str:
     worded = []
     for group in audit.answered_by:
         said = (
-            group.model,
+            group.model or "an unnamed model",
             group.provider and f"at {group.provider}",
             group.system_fingerprint and f"({group.system_fingerprint})",
         )

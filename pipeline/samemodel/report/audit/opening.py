@@ -79,6 +79,8 @@ def _causes(audit: Verdict) -> list[Finding]:
 
 def _found(audit: Verdict) -> Iterator[str]:
     yield _what_was_compared(audit)
+    if left_out := sum(audit.missing.values()) + sum(audit.set_aside.values()):
+        yield f"{left_out:,} more were missing or set aside, for the reasons given below."
     if audit.verdict is None:  # Without a rejection, the headline has the first cause.
         yield from (finding.text for finding in _causes(audit)[0 if audit.rejects else 1 :])
         yield from _where(audit)

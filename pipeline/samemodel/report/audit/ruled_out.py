@@ -18,7 +18,9 @@ _FEWEST = 20  # responses; with fewer, an interval is too rough to rule anything
 def ruled_out(audit: Verdict) -> Iterator[str]:
     if audit.verdict == "different":
         yield _chance(audit)
-        if _has_weights(audit):
+        if suspects.shows_in_near_ties(audit):
+            yield "Sampling settings. They cannot make the responses' choices match a suspect."
+        elif _has_weights(audit):
             yield "Ordinary sampling settings. No temperature, top-k, top-p or penalty was found to fit."
     elif audit.verdict == "no-evidence":
         queries = "the queries that were just added" if audit.series else "such queries"

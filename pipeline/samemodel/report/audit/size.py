@@ -44,6 +44,8 @@ def sentences(audit: Verdict) -> Iterator[str]:
         return
     if audit.series:
         yield "This is measured on the responses that were just added."
+    if audit.details and any(group.rejects for group in audit.details.groups):
+        yield "This is the average over all rows. Each group that differs has its own size, below."
     if not isinstance(effect, Lean):
         yield from _of_effect(effect, audit)
         if audit.rejects and effect.low <= getattr(effect, "band", 0) and effect.high >= 0:

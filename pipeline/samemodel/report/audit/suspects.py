@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from samemodel.stats.near_ties import NAME, Lean
+
 if TYPE_CHECKING:
     from samemodel.auditing.result import Share, Verdict
-    from samemodel.stats.near_ties import Lean
 
 
 def leans(audit: Verdict) -> dict[str, Lean]:
@@ -29,6 +30,10 @@ def pointed_to(audit: Verdict) -> str | None:
     by_evidence = sorted(audit.tests.items(), key=lambda pair: pair[1].p_value)
     shown = [name.partition(": ")[2] for name, part in by_evidence if part.rejects]
     return next((name for name in (*leans(audit), *shown) if name and name in shown), None)
+
+
+def shows_in_near_ties(audit: Verdict) -> bool:
+    return any(name.startswith(NAME) and part.rejects for name, part in audit.tests.items())
 
 
 def limits(audit: Verdict) -> dict[str, int]:
