@@ -19,7 +19,7 @@ def ruled_out(audit: Verdict) -> Iterator[str]:
     if audit.verdict == "different":
         yield _chance(audit)
         if suspects.shows_in_near_ties(audit):
-            yield "Sampling settings. They cannot make the responses' choices match a suspect."
+            yield "Ordinary sampling settings. They cannot make the responses' choices match a suspect."
         elif _has_weights(audit):
             yield "Ordinary sampling settings. No temperature, top-k, top-p or penalty was found to fit."
     elif audit.verdict == "no-evidence":
