@@ -16,11 +16,6 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.nodeid.startswith(("tests/inputs/", "tests/stats/", "tests/store/")))
 
 
-def pytest_collection_finish():
-    """The imported libraries are no garbage, and each full collection would spend half a second on them."""
-    gc.freeze()
-
-
 @pytest.fixture(scope="session")
 def tiny_reference(tmp_path_factory):
     from tiny import save_tiny
@@ -28,23 +23,31 @@ def tiny_reference(tmp_path_factory):
     return save_tiny(tmp_path_factory.mktemp("models") / "tiny")
 
 
-@pytest.fixture(autouse=True)
-def compose_once(monkeypatch):
-    """The config's files are read once for all tests but those of config/, which override this."""
+@pytest.fixture(scope="session", autouse=True)
+def shortcuts():
+    """The config's files are read once, except in test_compose.py. No test waits for the disk."""
     import quick_config
 
-    monkeypatch.setattr("samemodel.config.compose._by_hydra", quick_config.read_once)
-    monkeypatch.setattr("samemodel.config.compose._compose", quick_config.compose_once)
-    return quick_config.compose_once
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("samemodel.config.compose._by_hydra", quick_config.read_once)
+        patch.setattr("samemodel.config.compose._compose", quick_config.compose_once)
+        patch.setattr("samemodel.workflow.plan.run.to_yaml", quick_config.to_yaml_once)
+        patch.setattr("os.fsync", lambda _: None)
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_libraries():
+    """The libraries imported so far are no garbage, and each unloading of a model would search them."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
 def project(tmp_path, tiny_reference, monkeypatch):
     """An empty working folder, in which runs audit a tiny model."""
-    from quick_config import to_yaml_once
     from tiny_project import Project
 
-    monkeypatch.setattr("samemodel.workflow.plan.run.to_yaml", to_yaml_once)
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path, tiny_reference)
 

@@ -8,14 +8,13 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from samemodel.bundle import locate
 from samemodel.config.compose import _by_hydra, _compose, to_yaml
+from samemodel.config.earlier import earlier_config
 
 _READ, _COMPOSED, _SAVED = {}, {}, {}
 
 
 def read_once(request):
-    """What `_by_hydra` gives. The files are read again only for another scale, or other folders' contents."""
-    if request.from_run:
-        return _by_hydra(request)
+    """What `_by_hydra` gives. The files are read again only for another scale, earlier run or folder."""
     if (key := repr([request.scale, _contents(request)])) not in _READ:
         _READ[key] = _by_hydra(replace(request, plain=[]))
     config = copy.deepcopy(_READ[key])
@@ -39,7 +38,8 @@ def to_yaml_once(config):
 
 
 def _contents(request):
-    return [
+    earlier = request.from_run and earlier_config(request.from_run, request.experiments)
+    return earlier, [
         folder.is_dir() and sorted((x.relative_to(folder), x.read_bytes()) for x in folder.rglob("*.yaml"))
         for folder in map(locate, request.folders)
     ]

@@ -19,6 +19,12 @@ def model_of(seed):
 
 def logged(prompts, *, model=0, seed=0, temperature=0.7, samples=1, max_tokens=16, **decoding):
     """Rows for the questions with these numbers."""
+    rows = _rows(tuple(prompts), model, seed, temperature, samples, max_tokens, **decoding)
+    return list(map(dict, rows))
+
+
+@cache
+def _rows(prompts, model, seed, temperature, samples, max_tokens, **decoding):
     asked = [
         Exchange(
             f"Question {i}?",

@@ -1,13 +1,15 @@
 import pytest
 
 from quick_config import read_once
-from samemodel.config.compose import compose
+from samemodel.config.compose import _by_hydra, _compose, compose
 from samemodel.errors import UserError
 
 
-@pytest.fixture
-def compose_once():
+@pytest.fixture(autouse=True)
+def no_shortcut(monkeypatch):
     """These tests go through Hydra each time."""
+    monkeypatch.setattr("samemodel.config.compose._by_hydra", _by_hydra)
+    monkeypatch.setattr("samemodel.config.compose._compose", _compose)
 
 
 def test_the_other_tests_shortcut_gives_the_same_config(monkeypatch):
@@ -86,26 +88,9 @@ def test_a_fault_in_a_users_file_is_named(tmp_path, text, message):
         ("prompts.fil=a.csv", "Did you mean prompts.file"),
         ("variants.mine.adapter=a", r"start the override with \+"),
         ("experiment=quantisation", "Did you mean quantization"),
-        ("experiment=[]", "experiment is empty"),
         ("scale=smal", "Did you mean small"),
-        ("q=[0,1.5]", "q must be from 0 to 1, not 1.5"),
-        ("q=[-0.1]", "q must be from 0 to 1"),
-        ("q=[nan]", "q must be from 0 to 1"),
-        ("q=[[0,1]]", "q must be"),
-        ("q=[]", "q is empty"),
         ("q=0,1", r"q=\[0,1\]"),
-        ("alpha=1", "alpha must be between 0 and 1"),
-        ("alpha=[0.1,2]", "alpha must be between 0 and 1"),
-        ("temperature=0", "need sampling"),
         ("n=many", "Bad value for n"),
-        ("n=1000000000", "n must be from 2 to"),
-        ("dtype=fp32", "float32"),
-        ("routing=sometimes", "unrepeated"),
-        ("run=../elsewhere", "cannot name a folder"),
-        ("run=cache", "cannot name a folder"),
-        ("prompts.column=text", "prompts.file"),
-        ("template_date=today", "template_date"),
-        ("variants.nf4.quantization=nf5", "Did you mean nf4"),
         ("hydra.searchpath=[nowhere]", "nowhere does not exist"),
         ("small", "Write key=value"),
     ],

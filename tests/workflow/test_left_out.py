@@ -7,6 +7,7 @@ def test_a_broken_variant_is_named_and_the_same_command_picks_it_up_later(projec
     weights = shutil.copytree(project.reference, project.folder / "other") / "model.safetensors"
     whole = weights.read_bytes()
     weights.write_bytes(whole[:1000])
+    project.build()  # The working variant's jobs would each take seconds to start.
     done = project.samemodel("run", "variant=[bf16,other]")
     assert done.returncode == 0, done.stderr
     assert "1 case was left out" in done.stdout

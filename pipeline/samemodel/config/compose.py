@@ -98,7 +98,7 @@ def to_yaml(config: Config) -> str:
     served = {name for each in chosen if each.family != "provenance" for name in each.variants}
     queried |= served - set(config.variants)
     endpoints = {name: entry for name, entry in config.endpoints.items() if name in queried}
-    return OmegaConf.to_yaml(asdict(replace(config, endpoints=endpoints)))
+    return yaml.safe_dump(asdict(replace(config, endpoints=endpoints)), allow_unicode=True, sort_keys=False)
 
 
 def parse_override(text: str) -> Override:

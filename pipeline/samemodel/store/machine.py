@@ -6,12 +6,14 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 _PACKAGES = ("samemodel", "torch", "transformers", "peft", "bitsandbytes", "datasets", "numpy", "scipy")
 
 
+@cache
 def packages() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
 
