@@ -14,6 +14,7 @@ NUMBERS = {
     "frequency_penalty": (-10, 10),
     "presence_penalty": (-10, 10),
 }
+TRUNCATIONS = ("top_k", "top_p", "min_p")
 PENALTIES = ("repetition_penalty", "frequency_penalty", "presence_penalty")
 # Fields that it cannot be sampled under, each with the values that leave it off.
 CONSTRAINTS: dict[str, tuple[object, ...]] = {

@@ -44,7 +44,7 @@ def test_with_no_compiler_traces_equal_a_forward_pass(architecture, no_compiler)
 @pytest.mark.parametrize("architecture", ON_TREE)
 def test_the_kernels_pass_the_self_check(architecture):
     engine = Engine(tiny_model(architecture, attn_implementation="eager").cpu())
-    engine.first_tokens(PROMPTS)
+    engine.top_tokens(PROMPTS, 1)
     assert (engine.fallback, engine.patch.compiled) == (None, True)
 
 

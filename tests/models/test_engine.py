@@ -77,7 +77,7 @@ def test_first_tokens_equal_one_prompt_a_pass(architecture):
     prompts = PROMPTS + random_prompts(*range(2, 30), 7, 7, 7)
     expected = [logits_of(model, prompt)[-1].argmax().item() for prompt in prompts]
     assert len(set(expected)) > 5
-    assert Engine(model).first_tokens(prompts) == expected
+    assert [best for (best,) in Engine(model).top_tokens(prompts, 1)] == expected
 
 
 def test_a_long_prompt_under_a_window_and_a_cap_equals_a_forward_pass(monkeypatch):
@@ -94,9 +94,9 @@ def test_the_self_check_runs_again_when_sequences_outgrow_it():
     rope = {"rope_type": "longrope", "rope_theta": 1e4, "original_max_position_embeddings": 16, "factor": 1.0}
     model = tiny_model(rope_parameters={**rope, "short_factor": [1.0] * 8, "long_factor": [9.0] * 8})
     engine = Engine(model)
-    engine.first_tokens(random_prompts(10))
+    engine.top_tokens(random_prompts(10), 1)
     assert engine.fallback is None
-    engine.first_tokens(random_prompts(40))
+    engine.top_tokens(random_prompts(40), 1)
     assert "logits are off" in engine.fallback
 
 
@@ -215,7 +215,7 @@ def test_logits_that_are_not_finite_are_never_taken_for_a_result():
     with pytest.raises(FloatingPointError):
         Engine(model).score(PROMPTS[:1], [[[300]]], temperature=1)
     with pytest.raises(FloatingPointError):
-        Engine(model).first_tokens(PROMPTS)
+        Engine(model).top_tokens(PROMPTS, 1)
 
 
 @pytest.mark.parametrize("fused", [False, True])
@@ -264,6 +264,6 @@ def test_the_default_budget_is_a_share_of_the_free_memory(monkeypatch):
         monkeypatch.setattr(batching.psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
         return batching.budget_bytes(tiny_model().cpu(), None)
 
-    assert budget(2**30) == 2 * budget(2**29) == pytest.approx(0.85 * 2**28 / 1.4)
-    assert budget(2**40) == budget(2**50) < 2 * 2**30 / 1.4
-    assert batching.budget_bytes(tiny_model().cpu(), 2) * 1.4 < 2 * 2**30  # as resident memory
+    assert budget(2**30) == 2 * budget(2**29) == 2**28
+    assert budget(2**40) == budget(2**50) == 2 * 2**30
+    assert batching.estimate_share(tiny_model().cpu()) * 1.4 < 1  # as resident memory

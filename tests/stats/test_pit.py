@@ -7,7 +7,7 @@ import pytest
 
 from samemodel.stats.observed import Observed
 from samemodel.stats.permutation import sequential_pvalue
-from samemodel.stats.pit import pit, surprise_pvalue, uniformity_pvalue, words_pvalue
+from samemodel.stats.pit import pit, surprise_pvalue, uniformity_pvalue
 
 BOTH = pytest.mark.parametrize("test", [uniformity_pvalue, surprise_pvalue])
 
@@ -64,34 +64,3 @@ def test_missing_responses_give_a_p_value_that_no_filling_passes():
 @pytest.mark.parametrize("chance", [0.3, 0.01])
 def test_a_sequential_p_value_estimates_the_chance(chance):
     assert sequential_pvalue(1 - chance, np.random.default_rng(0).random) == pytest.approx(chance, rel=0.25)
-
-
-def openings(rng, favoured=0.0, temperature=1.0):
-    """Of 100 prompts, each with chances of its own over 200 words. The target may favour one word."""
-    logits = (rng.normal(size=(100, 1, 1, 200)) - 1.5 * np.log(np.arange(1, 201))).repeat(7, axis=1)
-    logits[:, 0, :, 3] += favoured
-    logits[:, 0] /= temperature
-    return (logits + rng.gumbel(size=(100, 7, 3, 200))).argmax(-1)
-
-
-@pytest.mark.parametrize("temperature", [1.0, 1.08])
-def test_words_accuse_no_target_at_or_near_the_references_temperature(temperature):
-    rng = np.random.default_rng(0)
-    found = [words_pvalue(openings(rng, temperature=temperature), 0, rng) for _ in range(60)]
-    assert np.mean(np.less(found, 0.05)) < 0.15 and 0.25 < np.mean(found) < 0.65
-
-
-def test_a_favourite_word_shows_unless_missing_responses_could_make_up_for_it():
-    texts = openings(rng := np.random.default_rng(0), favoured=1.8)
-    assert words_pvalue(texts, 0, rng) < 0.001
-    assert words_pvalue(texts[3:], 3, rng) < 0.005 and words_pvalue(texts[30:], 30, rng) > 0.5
-
-
-def test_words_allow_for_responses_that_went_missing_for_lack_of_a_word():
-    rng, found = np.random.default_rng(0), []
-    for texts in (openings(rng) for _ in range(30)):
-        has = (texts == 0).any(-1)
-        kept = texts[np.argsort(has[:, 0] - has.mean(1))[25:]]
-        found.append([words_pvalue(kept, missing, rng) for missing in (0, 25)])
-    ignored, allowed = np.less(found, 0.05).mean(0)
-    assert allowed <= 0.05 < 0.2 < ignored

@@ -15,7 +15,6 @@ from samemodel.auditing.scorers.protocol import Scorer
 from samemodel.auditing.sources.protocol import Source
 from samemodel.auditing.tests import Tests
 from samemodel.auditing.unstated import Assumption, assumptions
-from samemodel.stats import near_ties
 
 
 def run_audit(source: Source, scorer: Scorer, tests: Tests, schedule: Schedule) -> Verdict:
@@ -26,7 +25,7 @@ def run_audit(source: Source, scorer: Scorer, tests: Tests, schedule: Schedule) 
     for assumed in assumptions(queries, scorer, schedule):
         verdict = _judge(source, assumed, scorer, tests, schedule)
         if not schedule.remembers and (named := assumed.with_named_settings(verdict)):
-            verdict = _better(verdict, _judge(source, named, scorer, tests, schedule))
+            verdict = _better(verdict, _judge(source, named, scorer, tests, schedule), tests)
         verdicts.append(verdict)
         if verdict.verdict == NO_EVIDENCE:
             return verdict
@@ -46,8 +45,9 @@ def _judge(source: Source, assumed: Assumption, scorer: Scorer, tests: Tests, sc
     return schedule.conclude(source.annotate(evidence.annotate(verdict, decision.kept), evidence))
 
 
-def _better(as_asked: Verdict, as_named: Verdict) -> Verdict:
-    """Named settings are only near the true ones. So only near ties can accuse, which no sampler tilts."""
-    leans = any(name.startswith(near_ties.NAME) and part.rejects for name, part in as_named.tests.items())
-    accuses = as_named.verdict == DIFFERENT and leans
+def _better(as_asked: Verdict, as_named: Verdict, tests: Tests) -> Verdict:
+    """Named settings are only near the true ones. So only a test that no sampler sways can accuse."""
+    unswayed = {name for name, (test, _) in tests.parts.items() if not test.sees_the_sampler}
+    rejecting = {name for name, part in as_named.tests.items() if part.rejects}
+    accuses = as_named.verdict == DIFFERENT and bool(rejecting & unswayed)
     return as_named if accuses or as_named.verdict == NO_EVIDENCE else as_asked

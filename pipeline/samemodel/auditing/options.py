@@ -10,7 +10,7 @@ from samemodel.auditing.config import QUERIES, as_list
 from samemodel.auditing.scorers.trusted_replies import COLLECTION
 from samemodel.choices import TRUSTED_SAMPLES
 from samemodel.config.schema import TrustConfig
-from samemodel.decoding import Decoding
+from samemodel.decoding import TRUNCATIONS, Decoding
 from samemodel.errors import UserError
 from samemodel.exchange import SETTINGS, Exchange
 from samemodel.inputs.files import PROMPT_COLUMNS
@@ -18,11 +18,10 @@ from samemodel.inputs.logs import Log
 from samemodel.inputs.rows import column_key
 from samemodel.inputs.tables import Source
 from samemodel.models.endpoint.access import Access
-from samemodel.report.call import Call
+from samemodel.report.call import Call, flag
 
 REFERENCES = ("reference", "reference_url", "reference_responses")
 _LIMITS = ("concurrency", "timeout", "retries", "max_requests")
-TRUNCATION = ("top_k", "top_p", "min_p")
 _NEEDS = {
     "model": ("base_url",),
     "reference_model": ("reference_url",),
@@ -136,17 +135,13 @@ class Options:
 
 def asked_by(keywords: Mapping[str, Any]) -> Exchange:
     """The settings that the flags give."""
-    truncation = {name: keywords[name] for name in TRUNCATION if keywords.get(name) is not None}
+    truncation = {name: keywords[name] for name in TRUNCATIONS if keywords.get(name) is not None}
     try:
         decoding = Decoding.of(truncation)
     except ValueError as error:
         raise UserError(f"{error}.") from None
     settings: dict[str, Any] = {name: keywords.get(name) for name in SETTINGS}
     return Exchange("", **settings, decoding=decoding, stated=frozenset(truncation))
-
-
-def flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def _usual_samples(call: Call) -> int:

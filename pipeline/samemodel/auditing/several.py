@@ -9,11 +9,11 @@ from typing import Any
 
 from samemodel.auditing.api import options_of
 from samemodel.auditing.assembly import audited
-from samemodel.auditing.options import flag
 from samemodel.auditing.result import Verdict
 from samemodel.errors import UserError
 from samemodel.progress import Progress
 from samemodel.report.audit.text import as_table
+from samemodel.report.call import flag
 from samemodel.store.files import write_atomically
 
 

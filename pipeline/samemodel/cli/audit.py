@@ -16,14 +16,16 @@ from samemodel.cli.arguments import new_parser
 from samemodel.cli.model_flags import PER_ENDPOINT, Once, add_model_flags
 from samemodel.cli.steps import shown
 from samemodel.config.validate import DTYPES
+from samemodel.decoding import TRUNCATIONS
 from samemodel.exchange import ERRORS, SETTINGS
 from samemodel.models.endpoint.access import Access
 from samemodel.models.endpoint.request import APIS
+from samemodel.report.call import flag
 
 _TRUSTED = {"reference_url": "base_url", "reference_model": "model", "reference_key_env": "api_key_env"}
 _OF_COLLECTING = {
     *("collect", "prompts", "column", "n", "seed", "reference_samples", "config_dir", "cache_dir"),
-    *("top_k", "top_p", "min_p", *SETTINGS, *(field.name for field in fields(Access))),
+    *(*TRUNCATIONS, *SETTINGS, *(field.name for field in fields(Access))),
 }
 _STATUS = {"no-evidence": 0, "different": 3, None: TROUBLE}
 
@@ -74,7 +76,7 @@ def _targets(flags: dict[str, Any], parser: argparse.ArgumentParser) -> list[dic
     for name, values in given.items():
         if len(values) != count:
             blank = "" if name == "model" else " ('' for none)"
-            parser.error(f"give --{name.replace('_', '-')} once for each --base-url, in order{blank}")
+            parser.error(f"give {flag(name)} once for each --base-url, in order{blank}")
     if count > 1 and "model" not in given:
         parser.error("give --model once for each --base-url, in order")
     return [{name: x[i] for name, x in given.items() if x[i] or name == "model"} for i in range(count)]
@@ -92,9 +94,7 @@ def _to_collect(flags: dict[str, Any], parser: argparse.ArgumentParser) -> dict[
     if "base_url" not in flags:
         parser.error("--collect needs --base-url or --reference-url")
     for name in flags.keys() - _OF_COLLECTING:
-        parser.error(
-            f"--collect only asks, so --{name.replace('_', '-')} would do nothing. Give it to the audit"
-        )
+        parser.error(f"--collect only asks, so {flag(name)} would do nothing. Give it to the audit")
     return flags
 
 

@@ -22,11 +22,11 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
+from samemodel.choices import FULLEST_GPU
 from samemodel.errors import UserError
 
 log = logging.getLogger(__name__)
 
-_FULLEST = 0.75  # the share of a GPU that weights may take
 # Their kernels would come from the hub, so their weights are unpacked instead.
 _FETCH_KERNELS = {"fp8": "FineGrainedFP8Config", "mxfp4": "Mxfp4Config"}
 _VOCABULARY_FILE = re.compile(r"(tokenizer|tekken|.*vocab.*)\.(json|txt)|.*\.(model|tiktoken)")
@@ -163,7 +163,7 @@ def _device_map(device: str, config: PreTrainedConfig, dtype: str) -> str:
         weights = (
             getattr(loader, "from_config", loader)(config).num_parameters() * getattr(torch, dtype).itemsize
         )
-    return "balanced" if weights > _FULLEST * torch.cuda.mem_get_info()[1] else device
+    return "balanced" if weights > FULLEST_GPU * torch.cuda.mem_get_info()[1] else device
 
 
 @contextmanager

@@ -29,14 +29,14 @@ class LocalModel(LanguageModel):
         seeds = {query.prompt: query.seed or 0 for query in reversed(queries)}
         prompts = list(dict.fromkeys(query.prompt for query in queries))
         (decoding,) = {query.decoding for query in queries}
-        stop, ends = stop_tokens(self.engine.model, self.codec.tokenizer), set(self.codec.end_of_turn)
+        ignored = set(self.codec.end_of_turn if decoding.ignore_eos else ())
         samples = self.engine.sample(
             self._encode(prompts, room=max_tokens),
             [seeds[prompt] for prompt in prompts],
             1 + max(query.sample for query in queries),
             temperature=temperature,
             max_new_tokens=max_tokens,
-            stop=stop - ends if decoding.ignore_eos else stop | ends,
+            stop=self.end_tokens - ignored,
             decoding=decoding,
             use_generate=self.use_generate,
             traced=self.will_score,
@@ -80,6 +80,11 @@ class LocalModel(LanguageModel):
                 "Lower prompts.max_tokens, which leaves such prompts out."
             )
         return encoded
+
+    @property
+    def end_tokens(self) -> set[int]:
+        """Those that end a text, and those that end a turn."""
+        return stop_tokens(self.engine.model, self.codec.tokenizer) | set(self.codec.end_of_turn)
 
     @property
     def context(self) -> int | None:

@@ -48,12 +48,15 @@ class Call:
         for name, value in self.given.items():
             if name in _OF_AN_ENDPOINT and "base_url" not in self.given:
                 continue
-            flag = f"--{name.replace('_', '-')}"
             if (self.command, name) in _POSITIONAL or value is True:
-                yield flag if value is True else str(self.spelt(name))
+                yield flag(name) if value is True else str(self.spelt(name))
             else:
                 for each in self.values(name) if name in _REPEATED else [str(self.spelt(name))]:
-                    yield from [f"{flag}={each}"] if each.startswith("-") else [flag, each]
+                    yield from [f"{flag(name)}={each}"] if each.startswith("-") else [flag(name), each]
+
+
+def flag(keyword: str) -> str:
+    return f"--{keyword.replace('_', '-')}"
 
 
 def _is_default(value: object, default: object) -> bool:

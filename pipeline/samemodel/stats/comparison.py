@@ -7,10 +7,9 @@ import numpy as np
 
 from samemodel.stats.carriers import Carrier, Quoting, find_carriers
 from samemodel.stats.dissimilarity import UNKNOWN, dissimilarity
-from samemodel.stats.dissimilarity import Effect as Size
 from samemodel.stats.features import featurize, numbered, word_vectors
 from samemodel.stats.hypothesis import REPLIES, Test
-from samemodel.stats.intervals import Floats
+from samemodel.stats.intervals import Estimate, Floats
 from samemodel.stats.observed import Bounds, Effect, Mask, Observed
 from samemodel.stats.strata import Strata, shared_strata
 from samemodel.stats.trials import Trials
@@ -66,7 +65,7 @@ class Wording(Test):
         raise ValueError("The wording test's trials are drawn from replies, by the hosted experiment.")
 
 
-def with_width(size: Size, texts: Sequence[str], prompts: Sequence[Hashable]) -> Size:
+def with_width(size: Estimate, texts: Sequence[str], prompts: Sequence[Hashable]) -> Estimate:
     """An interval of no width claims more than any replies can show.
 
     Where they are certain, a difference could hide in prompts that were not asked: the rule of three bounds

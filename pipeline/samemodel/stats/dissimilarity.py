@@ -12,26 +12,17 @@ import scipy
 from scipy.sparse import csr_array
 
 from samemodel.stats.features import Integers, Mask, keyed_by_prompt, membership
-from samemodel.stats.intervals import Floats
+from samemodel.stats.intervals import Estimate, Floats
 from samemodel.stats.strata import Strata
 
 _JACKKNIFE_GROUPS = 20
 
 
-@dataclass(frozen=True)
-class Effect:
-    """A dissimilarity from 0 to 1, and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
-UNKNOWN = Effect(0.0, 0.0, 1.0)
+UNKNOWN = Estimate(0.0, 0.0, 1.0)
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Jackknife:
     """An estimate of a dissimilarity, which may fall below 0, and its standard error."""
 
     value: float
@@ -42,12 +33,14 @@ class Estimate:
         """The distance that the estimate errs by, in one direction, with the chance `tail`."""
         return float(scipy.stats.t.isf(tail, self.freedom) * self.error)
 
-    def effect(self) -> Effect:
+    def effect(self) -> Estimate:
         margin = self.margin(0.025)
-        return Effect(*np.clip([self.value, self.value - margin, max(self.value, 0) + margin], 0, 1).tolist())
+        return Estimate(
+            *np.clip([self.value, self.value - margin, max(self.value, 0) + margin], 0, 1).tolist()
+        )
 
 
-def dissimilarity(vectors: csr_array, strata: Strata) -> Effect:
+def dissimilarity(vectors: csr_array, strata: Strata) -> Estimate:
     """Of the means over all prompts: the habits of wording. One reply a side to each prompt is enough.
 
     Changes can cancel over prompts, as when Yes and No swap. Where the means show nothing and the prompts'
@@ -68,7 +61,7 @@ def dissimilarity(vectors: csr_array, strata: Strata) -> Effect:
     return by_prompt if by_prompt.low > pooled.high else pooled
 
 
-def dissimilarity_by_prompt(vectors: csr_array, strata: Strata) -> Estimate:
+def dissimilarity_by_prompt(vectors: csr_array, strata: Strata) -> Jackknife:
     """Of each prompt's own means, for `vectors` that are `keyed_by_prompt`. Changes then cannot cancel.
 
     |a|² is estimated by the mean similarity of two of a side's replies to a prompt. A side with a lone reply
@@ -99,14 +92,14 @@ def _ratio(distance: float, scale: float) -> float:
     return round(float(distance / scale), 12) if scale > 1e-9 else np.nan
 
 
-def _jackknife(estimate: Callable[[Mask], float], strata: Strata) -> Estimate:
+def _jackknife(estimate: Callable[[Mask], float], strata: Strata) -> Jackknife:
     """Estimate from all replies, and again without each group of them in turn."""
     groups = _jackknife_groups(strata)
     count = int(groups.max()) + 1
     values = np.array([estimate(groups != left_out) for left_out in range(-1, count)])
     if np.isnan(values).any():
-        return Estimate(0.0, np.inf, 1)
-    return Estimate(float(values[0]), float(np.sqrt((count - 1) * values[1:].var())), count - 1)
+        return Jackknife(0.0, np.inf, 1)
+    return Jackknife(float(values[0]), float(np.sqrt((count - 1) * values[1:].var())), count - 1)
 
 
 def _variances(vectors: csr_array, strata: Strata) -> Floats:

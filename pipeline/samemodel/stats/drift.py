@@ -11,9 +11,9 @@ from datetime import date
 import numpy as np
 from scipy.sparse import csr_array
 
-from samemodel.stats.dissimilarity import UNKNOWN, Effect, dissimilarity_by_prompt
+from samemodel.stats.dissimilarity import UNKNOWN, dissimilarity_by_prompt
 from samemodel.stats.features import Integers, check_lengths, keyed_by_prompt, numbered, word_vectors
-from samemodel.stats.intervals import Floats
+from samemodel.stats.intervals import Estimate, Floats
 from samemodel.stats.permutation import sequential_pvalue
 from samemodel.stats.strata import Strata, shared_strata
 
@@ -28,7 +28,7 @@ class Day:
 
     day: date
     replies: int
-    effect: Effect
+    effect: Estimate
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Alarm:
 
     raised: date
     changed: date
-    effect: Effect
+    effect: Estimate
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class _Log:
         self.vectors = word_vectors([texts[row] for row in order])
         self.is_reference = self.days < reference_days
 
-    def measure(self, first: int, last: int) -> tuple[int, Effect]:
+    def measure(self, first: int, last: int) -> tuple[int, Estimate]:
         if not (window := self._window(first, last)):
             return 0, UNKNOWN
         vectors, strata = window
@@ -145,7 +145,7 @@ class _Log:
         return (keyed_by_prompt(self.vectors[both[rows]], strata.prompts), strata) if len(rows) else None
 
 
-def _first_changed(days: Sequence[Day], tolerance: float, size: Effect) -> int:
+def _first_changed(days: Sequence[Day], tolerance: float, size: Estimate) -> int:
     """The start of the last run of days that lie, on the whole, nearer to the new size than to none."""
     threshold = max(tolerance, size.value / 2)
     excess = [day.effect.value - threshold if day.effect != UNKNOWN else 0 for day in days]

@@ -4,7 +4,7 @@ More trials cannot remove the luck of the pool. Resampling its prompts with repl
 luck is, but also inflates the power, so the resampled pools give the interval its width and never its centre.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
@@ -16,7 +16,8 @@ Z = 1.959964
 _SMALL_POOL = 12  # chosen by simulation
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True, order=True)
+class Estimate:
     """A value and its 95% interval."""
 
     value: float

@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 from numpy.random import Generator
 
-from samemodel.stats.dissimilarity import UNKNOWN, Effect, dissimilarity
+from samemodel.stats.dissimilarity import UNKNOWN, dissimilarity
 from samemodel.stats.features import check_lengths, featurize, numbered
-from samemodel.stats.intervals import Floats
+from samemodel.stats.intervals import Estimate, Floats
 from samemodel.stats.strata import shared_strata
 from samemodel.stats.truncation import equally_truncated
 from samemodel.stats.wording import wording_pvalue
@@ -24,7 +24,7 @@ class Pair:
 
     first: str
     second: str
-    effect: Effect
+    effect: Estimate
     pvalue: float
     adjusted_pvalue: float
     differs: bool
@@ -76,7 +76,7 @@ def find_outliers(
     permutations = max(_FEWEST_PERMUTATIONS, int(_HEADROOM / strictest))
     rng = np.random.default_rng(seed)
 
-    def compare(first: int, second: int) -> tuple[Effect, float, float]:
+    def compare(first: int, second: int) -> tuple[Estimate, float, float]:
         both = np.flatnonzero(np.isin(provider_of, [first, second]))
         rows, strata = shared_strata(prompt_of[both], provider_of[both] == first)
         if not len(rows):

@@ -5,7 +5,7 @@ the non-randomized probability integral transform (PIT) of Czado, Gneiting and H
 Each test is calibrated by permutation: any of a prompt's m + 1 responses could have been the target's.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +20,6 @@ from samemodel.stats.observed import Bounds, Observed
 from samemodel.stats.permutation import sequential_pvalue
 
 _MAX_CELLS = 32  # of the grid on which distribution functions are compared
-_RARE = 2  # added to the variance of each token's count
 
 
 def uniformity_pvalue(
@@ -58,23 +57,6 @@ def sum_pvalue(target: Scores, reference: Scores, rng: Generator) -> float:
     """One-sided, on the sum of the scores themselves."""
     terms = np.column_stack([target, reference])
     return sequential_pvalue(target.sum(), _permuted(terms[..., None], lambda sums: sums[:, 0], rng))
-
-
-def words_pvalue(texts: Sequence[Sequence[Sequence[int]]], missing: int, rng: Generator) -> float:
-    """Whether the target favours the same tokens over many prompts. Each prompt's first text is the target's.
-
-    The statistic is Pearson's on the tokens' counts, less each text's own term, which rare tokens raise.
-    The `missing` responses, which are not among the texts, may pull the counts back as far as any text does.
-    """
-    words = np.array(sorted({token for row in texts for text in row for token in text}), int)
-    has = np.array([[np.isin(words, text) for text in row] for row in texts], float)
-    terms = has - has.mean(1, keepdims=True)
-    terms /= np.sqrt(np.square(terms).mean(1).sum(0) + _RARE)
-    own = np.square(terms).sum(-1, keepdims=True)
-    total = terms[:, 0].sum(0)
-    observed = total @ total - own[:, 0].sum() + missing * (2 * (terms @ total).min() - own.max())
-    draw = _permuted(np.dstack([own, terms]), lambda sums: np.square(sums[:, 1:]).sum(-1) - sums[:, 0], rng)
-    return sequential_pvalue(observed, draw)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,14 +30,14 @@ class Accuracy:
     ci_high: Floats
 
 
-class Estimate(NamedTuple):
+class ShareEstimate(NamedTuple):
     q: Floats
     ci_low: Floats
     ci_high: Floats
     fits: NDArray[np.bool_]  # if no q does, the interval is only the nearest
 
 
-def estimate_share(target: Scores, reference: Scores, own: Scores) -> Estimate:
+def estimate_share(target: Scores, reference: Scores, own: Scores) -> ShareEstimate:
     """The estimate and its 95% interval, for each suspect.
 
     From L for the target (..., n, suspects), and for references and the suspect's own responses, both
@@ -58,7 +58,9 @@ def estimate_share(target: Scores, reference: Scores, own: Scores) -> Estimate:
     z = np.abs(total(served) - (1 - q) * total(a) - q * total(b)) / np.sqrt(variance + 1e-12)
     best = z.argmin(-1)
     inside = (z <= Z) | (np.arange(len(q)) == best[..., None])
-    return Estimate(q[best], np.where(inside, q, 1).min(-1), np.where(inside, q, 0).max(-1), z.min(-1) <= Z)
+    return ShareEstimate(
+        q[best], np.where(inside, q, 1).min(-1), np.where(inside, q, 0).max(-1), z.min(-1) <= Z
+    )
 
 
 def accuracy(trials: Trials) -> Accuracy:

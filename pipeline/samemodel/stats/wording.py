@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from samemodel.stats.carriers import Carrier, Quoting, find_carriers
-from samemodel.stats.dissimilarity import UNKNOWN, Effect, dissimilarity
+from samemodel.stats.dissimilarity import UNKNOWN, dissimilarity
 from samemodel.stats.features import Features, check_lengths, featurize, keyed_by_prompt, numbered
-from samemodel.stats.intervals import Floats
+from samemodel.stats.intervals import Estimate, Floats
 from samemodel.stats.permutation import sequential_pvalue
 from samemodel.stats.strata import Strata, shared_strata
 from samemodel.stats.truncation import equally_truncated
@@ -28,7 +28,7 @@ class WordingResult:
 
     pvalue: float
     least_pvalue: float
-    effect: Effect
+    effect: Estimate
     carriers: tuple[Carrier, ...]
     targets: int
     references: int

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from samemodel.choices import CPU_BATCH_GB, FULLEST_GPU
 from samemodel.config.schema import Config
 from samemodel.errors import UserError
 from samemodel.store.machine import visible_gpus
@@ -17,7 +18,6 @@ _TORCH_SECONDS = 8  # to import it
 _LOAD_BYTES_PER_SECOND = 200e6
 _TIME_MARGIN = 3
 _RAISES = 2
-_FULLEST = 0.75  # the share of a GPU that weights may take
 _MOST_ON_HOST_GB = 32  # Weights pass through the host a shard at a time, on their way to a GPU.
 
 
@@ -61,7 +61,7 @@ def gpus(spec: Spec, config: Config, retry: int = 0) -> Resources:
     if not (weights_gb and (asked.gpu or visible_gpus()) and config.compute.device != "cpu"):
         return {}
     tiers = sorted(asked.tiers, key=lambda tier: tier.max_weights_gb)
-    count = math.ceil(weights_gb / (tiers[-1].max_weights_gb if tiers else _FULLEST * asked.gpu_memory_gb))
+    count = math.ceil(weights_gb / (tiers[-1].max_weights_gb if tiers else FULLEST_GPU * asked.gpu_memory_gb))
     if count > (most := asked.max_gpus if asked.gpu else len(visible_gpus())):
         raise UserError(
             f"The {weights_gb:.1f} GB of {spec.title()} need {count} GPUs, and a job can have {most}. "
@@ -81,7 +81,7 @@ def _request(specs: Sequence[Spec], config: Config, retry: int) -> Resources:
     if weights_gb and asked.gpu:
         memory_gb += min(weights_gb, _MOST_ON_HOST_GB)
     elif weights_gb:  # A CPU keeps a batch and a repacked copy too.
-        memory_gb += (2 * weights_gb + (config.compute.memory_gb or 2)) * 2**retry
+        memory_gb += (2 * weights_gb + (config.compute.memory_gb or CPU_BATCH_GB)) * 2**retry
     resources: Resources = {
         "mem_mb": math.ceil(1024 * memory_gb),
         "runtime": (asked.base_minutes + math.ceil(_TIME_MARGIN * seconds(specs, config) / 60)) * 2**retry,

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from invented_replies import reply
+from quick_config import compose_once
 from samemodel.bundle import DATA, ROOT
 from samemodel.errors import UserError
-from samemodel.report.hosted.known_pairs import beside_known_pairs, known_ranges
+from samemodel.report.audit.known_pairs import known_sizes, worded_scale
 from tiny_lineage import Hub
 
 HABITS = {"a": 0, "b": 0, "c": 1}
@@ -59,7 +60,7 @@ def settings(project, server):
 
 
 @pytest.fixture
-def arguments(settings, compose_once, monkeypatch):
+def arguments(settings, monkeypatch):
     """The bundled sources are replaced whole, so that no test can ask for one."""
     from omegaconf import OmegaConf
 
@@ -124,6 +125,6 @@ def test_the_shipped_known_pairs_are_the_committed_experiment_s():
     assert (DATA / "known_pairs.csv").read_bytes() == (
         ROOT / "results/hosted/tables/hosted_pairs.csv"
     ).read_bytes()
-    ranges = known_ranges()
-    assert ranges["one endpoint twice"][1] < ranges["two models"][0]
-    assert "two models, {:.2f} to {:.2f}".format(*ranges["two models"]) in beside_known_pairs()
+    same, other = (known_sizes()[kind] for kind in ("one endpoint twice", "two models"))
+    assert max(same) < min(other)
+    assert f"{min(other):.2f} to {max(other):.2f} for two models" in worded_scale()

@@ -13,7 +13,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from samemodel.errors import UserError
 from samemodel.jobs.specs.models import TrainFull
-from samemodel.jobs.stages import probing
+from samemodel.jobs.stages import serving
 from samemodel.models import first_tokens as querying
 from samemodel.store.spec import ancestry
 from samemodel.workflow.launch import Launch
@@ -249,7 +249,7 @@ def test_the_machines_trouble_fails_the_job(project, bench, monkeypatch, error):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(probing, "load_model", fail)
+    monkeypatch.setattr(serving, "load_model", fail)
     with pytest.raises(type(error)):
         project.build(*bench())
 

@@ -105,9 +105,8 @@ class Sample:
             for seed, prompt in enumerate(rows)
             for sample in range(_SAMPLES)
         ]
-        samples = (
-            replace(self.forcing.model, codec=prompted.codec, _scored={}).sample(queries) if rows else []
-        )
+        model = replace(self.forcing.model, codec=prompted.codec, will_score=False)
+        samples = model.sample(queries) if rows else []
         gaps = defaultdict[str, float](float)
         for sample, theirs in zip(samples, self.forcing.read(samples), strict=True):
             pairs = zip(rows[sample.prompt].log_probs, theirs.log_probs, strict=False)

@@ -1,6 +1,7 @@
 """Teacher-forced passes under the reference and its suspects, kept in the cache a chunk of rows at a time."""
 
 import json
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
@@ -36,6 +37,10 @@ class Readings:
     def by_the_reference(self, entries: Spool) -> Iterator[tuple[Entry, TokenScores]]:
         return self._under(self.weights.model, entries, f"Scoring {len(entries):,} responses")
 
+    def store(self, entries: Spool) -> None:
+        """Score them under the reference now, so that it need not take turns with a suspect in memory."""
+        deque(self.by_the_reference(entries), maxlen=0)
+
     def by_both(
         self, suspect: Variant, entries: Spool
     ) -> Iterator[tuple[Exchange, TokenScores, TokenScores]]:
@@ -55,7 +60,8 @@ class Readings:
             queries = [replace(asked, prompt=prompt) for prompt in prompts[start : start + _CHUNK]]
             path = self._folder(weights.model) / f"{digest([query.to_row() for query in queries])}.json"
             if (texts := read_as(path, list[str])) is None:
-                texts = [reply.response or "" for reply in weights.load().sample(queries)]
+                model = replace(weights.load(), will_score=False)
+                texts = [reply.response or "" for reply in model.sample(queries)]
                 write_atomically(path, json.dumps(texts), private=True)
             for query, text in zip(queries, texts, strict=True):
                 yield Entry("", replace(query, response=text), {})

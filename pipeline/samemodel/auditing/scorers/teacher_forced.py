@@ -55,7 +55,8 @@ class TeacherForcedScorer(Scorer):
     def most_telling(self, prompts: Sequence[str]) -> list[str]:
         """By the near ties in the reference's own greedy responses."""
         replies = Spool(self._readings.greedy_replies(prompts))
-        found = [list[near_ties.Contest]() for _ in self._readings.by_the_reference(replies)]
+        self._readings.store(replies)
+        found = [list[near_ties.Contest]() for _ in prompts]
         for suspect in self.weights.suspects:
             for contests, (_, own, other) in zip(
                 found, self._readings.by_both(suspect, replies), strict=True

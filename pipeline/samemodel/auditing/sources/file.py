@@ -15,6 +15,7 @@ from samemodel.exchange import SETTINGS, Exchange
 from samemodel.inputs.logs import Entry, Log, Skipped
 from samemodel.inputs.selecting import require_one
 from samemodel.jobs.running import Runner
+from samemodel.report.call import flag
 from samemodel.store.spec import digest
 
 SAME_SEED = "with the same seed as an earlier row, and so not independent of it"
@@ -137,8 +138,9 @@ class File(Source):
         """A flag that no row leaves room for would be ignored, or would make the test accuse."""
         given, recorded = (vars(self._flags) | vars(self._flags.decoding))[name], self._recorded[name]
         if given is not None and None not in recorded and recorded.keys() - {given}:
-            flag = f"--{name.replace('_', '-')}"
-            raise UserError(f"{self.name} records another {name} than {flag} gives. Leave out {flag}.")
+            raise UserError(
+                f"{self.name} records another {name} than {flag(name)} gives. Leave out {flag(name)}."
+            )
 
 
 def _stated(reply: Exchange) -> dict[str, Any]:

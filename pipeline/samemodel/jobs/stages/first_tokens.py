@@ -26,11 +26,9 @@ def _query(spec: FirstTokens, prompts: list[str], out: Path, context: Context) -
     from samemodel.jobs.stages.probing import opened
     from samemodel.models.engine import Engine
     from samemodel.models.first_tokens import top_tokens
-    from samemodel.models.loading import choose_device
 
-    device = choose_device(context.runtime.device)
     with opened(spec, out, context) as files:
         tokenizer = files.tokenizer()
-        engine = Engine(files.model(spec.dtype, device), context.runtime.memory_gb, context.progress)
+        engine = Engine(files.model(spec.dtype), context.runtime.memory_gb, context.progress)
         ends = [prompt[-MAX_CHARACTERS:] for prompt in prompts]  # the rest is beyond the model's context
         return top_tokens(engine, tokenizer, ends, spec.top)

@@ -3,42 +3,24 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
-
 from samemodel.jobs.blame import blaming
-from samemodel.jobs.context import Context, Runtime
+from samemodel.jobs.context import Context
 from samemodel.jobs.specs.first_tokens import Probe
 from samemodel.jobs.specs.models import Download
 from samemodel.jobs.stages.download import fetch
-from samemodel.models.loading import attach_adapter, load_model, load_tokenizer
-
-
-@dataclass(frozen=True)
-class ModelFiles:
-    folder: Path
-    adapter: Path | None
-    runtime: Runtime
-
-    def tokenizer(self) -> PreTrainedTokenizerBase:
-        return load_tokenizer(self.folder, adapter=self.adapter, remote_code=self.runtime.remote_code)
-
-    def model(self, dtype: str, device: str) -> PreTrainedModel:
-        trust = {"remote_code": self.runtime.remote_code, "pickle": self.runtime.pickle}
-        model = load_model(self.folder, dtype=dtype, device=device, **trust)
-        if self.adapter:
-            attach_adapter(model, self.adapter)
-        return model
+from samemodel.jobs.stages.serving import ModelFiles
+from samemodel.models.loading import choose_device
 
 
 @contextmanager
 def opened(spec: Probe, out: Path, context: Context) -> Iterator[ModelFiles]:
     """An error within is put down to the model."""
+    choose_device(context.runtime.device)  # A missing GPU is not the model's fault.
     adapter = context.open(spec.adapter) if spec.adapter else None
     with _weights(spec, out, context) as folder, blaming(spec.label, folder):
-        yield ModelFiles(folder, adapter, context.runtime)
+        yield ModelFiles(folder, context.runtime, adapter)
 
 
 @contextmanager

@@ -7,16 +7,14 @@ from samemodel.jobs.specs.first_tokens import SketchEmbeddings
 from samemodel.jobs.stages.probing import opened
 from samemodel.jobs.stages.token_files import write_sketch
 from samemodel.models.embeddings import computed_rows, sample_tokens, stored_rows
-from samemodel.models.loading import choose_device
 from samemodel.stats.provenance.kinship import SKETCHED, Sketch
 
 
 def run(spec: SketchEmbeddings, out: Path, context: Context) -> None:
-    device = choose_device(context.runtime.device)
     with opened(spec, out, context) as files:
         tokens = sample_tokens(files.tokenizer(), SKETCHED)
         ids = list(tokens.values())
         rows = stored_rows(files.folder, files.adapter, ids)
         if rows is None:
-            rows = computed_rows(files.model(spec.dtype, device), ids)
+            rows = computed_rows(files.model(spec.dtype), ids)
     write_sketch(out, Sketch.of(list(tokens), rows.numpy()))

@@ -13,12 +13,13 @@ from typing import Any
 
 import openai
 
+from samemodel.decoding import TRUNCATIONS
 from samemodel.errors import UserError
 from samemodel.exchange import Exchange
 from samemodel.inputs.completions import FILTER, joined_stream, read_completion
 from samemodel.models.endpoint import effort
 from samemodel.models.endpoint.optional import OPTIONAL, after_refusal, left_out, named_in
-from samemodel.models.endpoint.request import TRUNCATIONS, Endpoint, Request
+from samemodel.models.endpoint.request import Endpoint, Request
 from samemodel.models.endpoint.servers import Server, server_behind, server_listing
 from samemodel.models.endpoint.transport import BoundedClient
 

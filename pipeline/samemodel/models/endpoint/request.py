@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from samemodel.conversation import Conversation
-from samemodel.decoding import PLAIN, Decoding, constraints
+from samemodel.decoding import PLAIN, TRUNCATIONS, Decoding, constraints
 from samemodel.errors import UserError
 from samemodel.models.endpoint import effort
 from samemodel.models.endpoint.optional import with_truncation
@@ -16,7 +16,6 @@ from samemodel.store.spec import Value
 
 APIS = ("chat", "completions")
 REQUESTS_PER_QUERY = 3  # the default budget
-TRUNCATIONS = ("top_k", "top_p", "min_p")
 
 _SECRET = re.compile(
     r'"[^"]*(api.?key|secret|password|authori[sz]ation|access.?token)[^"]*"\s*:', re.IGNORECASE

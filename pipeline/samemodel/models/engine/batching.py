@@ -9,16 +9,16 @@ import torch
 from numpy.typing import NDArray
 from transformers import PreTrainedModel
 
+from samemodel.choices import CPU_BATCH_GB
+
 _GPU_SHARE, _CPU_SHARE = 0.6, 0.25  # of the memory that is free
-_ENOUGH = 2 * 2**30  # On a CPU, more than this or a quarter of the weights is no faster.
 _USABLE = 0.85  # of a budget; the allocator keeps some of what is freed
 _RESIDENT = 1.4  # times a batch's estimate: the most that a process on a CPU has been seen to grow by
 
 
 def budget_bytes(model: PreTrainedModel, memory_gb: float | None) -> float:
-    """What a batch's estimate may come to."""
-    budget = memory_gb * 2**30 if memory_gb else _share_of_free_memory(model)
-    return budget * estimate_share(model)
+    """The memory that may be used beside the weights."""
+    return memory_gb * 2**30 if memory_gb else _share_of_free_memory(model)
 
 
 def estimate_share(model: PreTrainedModel) -> float:
@@ -33,7 +33,7 @@ def _share_of_free_memory(model: PreTrainedModel) -> float:
             torch.cuda.mem_get_info(x)[0] for x in {x.device for x in model.parameters()}
         )
     else:
-        enough = max(_ENOUGH, model.get_memory_footprint() / 4)
+        enough = max(CPU_BATCH_GB * 2**30, model.get_memory_footprint() / 4)  # More is no faster.
         share = min(_CPU_SHARE * psutil.virtual_memory().available, enough)
     # In coarse steps, so that a job which is done again mostly gets the same batches.
     return 2 ** (math.floor(4 * math.log2(share)) / 4)

@@ -43,11 +43,12 @@ class Engine:
         self.progress = progress
         self.fallback: str | None = None
         self.context: int | None = getattr(model.config.get_text_config(), "max_position_embeddings", None)
-        self._budget = budget_bytes(model, memory_gb)
+        self._spare = budget_bytes(model, memory_gb)
+        self._budget = self._spare * estimate_share(model)
         self._memory = MemoryCost.of(model)
         self._checked = 0
         self._batch = 0.0, 1.0  # the shares of the call at which the batch in hand begins and ends
-        on_cpu, self._spare = model.device.type == "cpu", self._budget / estimate_share(model)
+        on_cpu = model.device.type == "cpu"
         self.patch = Patch(
             model, self._spare, one_dnn=on_cpu and has_one_dnn(), fused=not on_cpu, compiled=on_cpu
         )
@@ -138,10 +139,6 @@ class Engine:
             [next(found) if len(tokens) else EMPTY for tokens in group]
             for found, group in zip(map(iter, traces), continuations, strict=True)
         ]
-
-    def first_tokens(self, prompts: Sequence[Tokens]) -> list[int]:
-        """The likeliest next token after each prompt."""
-        return [next(iter(top)) for top in self.top_tokens(prompts, 1)]
 
     @torch.inference_mode()
     def top_tokens(self, prompts: Sequence[Tokens], count: int) -> list[dict[int, float]]:

@@ -49,14 +49,18 @@ def int8_layers(model: PreTrainedModel) -> Replacements:
 
     def unrounded(layer: Any) -> Callable[[Tensor], Tensor]:
         def forward(x: Tensor) -> Tensor:
-            scales = layer.weight.SCB if layer.state.SCB is None else layer.state.SCB
-            weight = layer.weight.data * (scales[:, None] / 127)
+            weight = layer.weight.data * (int8_scales(layer)[:, None] / 127)
             bias = None if layer.bias is None else layer.bias.float()
             return torch.nn.functional.linear(x.float(), weight.float(), bias).to(x.dtype)
 
         return forward
 
     return {(x, "forward"): unrounded(x) for x in model.modules() if type(x).__name__ == "Linear8bitLt"}
+
+
+def int8_scales(layer: Any) -> Tensor:
+    """Of each row of weights. bitsandbytes moves them to the layer's state at its first pass."""
+    return layer.weight.SCB if layer.state.SCB is None else layer.state.SCB
 
 
 def has_bfloat16() -> bool:

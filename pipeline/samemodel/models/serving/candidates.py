@@ -9,7 +9,6 @@ from torch import Tensor
 from samemodel.models.engine import Engine
 from samemodel.models.engine.sampler import History, Span
 from samemodel.models.engine.vocabulary import Tokens
-from samemodel.models.loading import stop_tokens
 from samemodel.models.local import LocalModel
 from samemodel.models.text import Codec
 
@@ -67,7 +66,7 @@ def unshown_tokens(model: LocalModel) -> set[int]:
     tokenizer = model.codec.tokenizer
     pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))], skip_special_tokens=True)
     blank = {token for token, piece in enumerate(pieces) if not piece.strip() or _BROKEN in piece}
-    return blank | stop_tokens(model.engine.model, tokenizer) | set(model.codec.end_of_turn)
+    return blank | model.end_tokens
 
 
 def intact(codec: Codec, response: Tokens) -> list[int]:

@@ -14,7 +14,6 @@ from samemodel.exchange import ERRORS, Exchange
 from samemodel.inputs.chats import Irreproducible
 from samemodel.models.engine.sampler import shaped
 from samemodel.models.engine.vocabulary import read
-from samemodel.models.loading import stop_tokens
 from samemodel.models.local import LocalModel
 from samemodel.models.reasoning import has_tags, opens_thoughts
 from samemodel.models.teacher_forcing.retokenize import likeliest_tokenization
@@ -229,9 +228,7 @@ class TeacherForcing:
 
     @cached_property
     def _stop(self) -> set[int]:
-        return stop_tokens(self.model.engine.model, self.model.codec.tokenizer) | set(
-            self.model.codec.end_of_turn
-        )
+        return self.model.end_tokens
 
     @cached_property
     def _left_out(self) -> Tensor:

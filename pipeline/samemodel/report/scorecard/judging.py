@@ -1,7 +1,7 @@
 """From an interval to a verdict. A wider interval can only turn a verdict into `inconclusive`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from statistics import fmean
 
 from samemodel.report.run import Row
@@ -53,7 +53,7 @@ def estimate_of(row: Row, column: str = "value", ends: str = "ci") -> Estimate:
 
 def mean(estimates: Sequence[Estimate]) -> Estimate:
     """The ends are averaged too, since the rows share their references and may err together."""
-    return Estimate(*map(fmean, zip(*estimates, strict=True)))
+    return Estimate(*map(fmean, zip(*map(astuple, estimates), strict=True)))
 
 
 def shown(estimate: Estimate, form: str = ".2f") -> str:

@@ -38,7 +38,7 @@ FAMILIES: dict[str, Callable[[ExperimentConfig, Config, Sources], Iterator[Rows]
 }
 _NEEDS_MODELS = (
     "Another model, variant, prompt set, seed, temperature or length needs the models, and so does adding "
-    "the test lr or tokens. For those, run without --from."
+    "the test lr, near_ties or tokens. For those, run without --from."
 )
 
 
@@ -76,11 +76,11 @@ class Plan:
             raise UserError(f"This would replace {self.config.from_run}. Add run=NAME, or overwrite=true.")
         pending = {spec.name for spec in self.pending}
         for tables in self.tables:
-            if lacking := [spec for spec in tables.pools() if spec.name in pending]:
+            if lacking := [spec for spec in tables.pools if spec.name in pending]:
                 raise UserError(
                     f"{self.config.from_run} has the pools of {', '.join(pools.experiments)}. "
-                    f"With these settings {tables.experiment} needs more, such as "
-                    f"`{lacking[-1].stage}` of {lacking[-1].title()}.\n{_NEEDS_MODELS}"
+                    f"With these settings {tables.experiment} needs more: "
+                    f"a model would have to run, for {lacking[-1].title()}.\n{_NEEDS_MODELS}"
                 )
 
     @cached_property
@@ -107,7 +107,7 @@ class Plan:
         self.guard_committed_results()
         self.claim()
         if self.pools:
-            self.pools.lend((spec for tables in self.tables for spec in tables.pools()), self.cache)
+            self.pools.lend((spec for tables in self.tables for spec in tables.pools), self.cache)
         # What was made last goes first, so that even a kill leaves no old score to pair with new samples.
         for name in reversed(self._stale):
             delete(self.cache.artifacts / name)

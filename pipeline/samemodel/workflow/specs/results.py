@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from samemodel.store.cache import Cache
 from samemodel.store.spec import RunOutput, Spec, Value, ancestry, digest
@@ -56,6 +57,7 @@ class Tables(RunOutput):
         left_out = tuple(dict.fromkeys([*self.left_out, *lost]))
         return replace(self, rows=kept, left_out=left_out, causes=(*self.causes, *failed))
 
+    @cached_property
     def pools(self) -> list[Spec]:
         """What its cheap jobs read, and the costly artifacts that have rows of their own."""
         found = [spec for spec in ancestry(self.inputs()) if spec.holds_prompts]

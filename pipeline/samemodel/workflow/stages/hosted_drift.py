@@ -6,8 +6,8 @@ import pandas as pd
 
 from samemodel.jobs.context import Context
 from samemodel.jobs.stages.frames import write_tables
-from samemodel.stats.dissimilarity import Effect
 from samemodel.stats.drift import watch_drift
+from samemodel.stats.intervals import Estimate
 from samemodel.workflow.specs.hosted import HostedDrift
 from samemodel.workflow.stages.public_replies import read_series
 
@@ -38,7 +38,7 @@ def run(spec: HostedDrift, out: Path, context: Context) -> None:
     write_tables(out, hosted_days=pd.DataFrame(days), hosted_alarms=pd.DataFrame(alarms))
 
 
-def _cells(effect: Effect | None) -> dict[str, object]:
+def _cells(effect: Estimate | None) -> dict[str, object]:
     return {
         "effect": effect and effect.value,
         "ci_low": effect and effect.low,

@@ -39,7 +39,7 @@ def _keep_pools(spec: Tables, pools: Pools, cache: Cache) -> None:
     if spec.keeps_pools:
         pins = Pins(**json.loads(spec.pins))
         pins.left_out.update(spec.causes)
-        pools.keep(spec.experiment, spec.pools(), pins, cache)
+        pools.keep(spec.experiment, spec.pools, pins, cache)
     else:
         pools.drop(spec.experiment)
 

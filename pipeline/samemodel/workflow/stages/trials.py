@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, astuple, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +74,7 @@ def _auc_table(curves: list[PowerCurve]) -> pd.DataFrame:
     rut = next((curve for curve in curves if curve.test == "rut"), None)
     rows = [
         (curve.test, curve.auc, curve.auc_low, curve.auc_high)
-        + (rut.lead_over(curve) if rut and curve is not rut else (np.nan,) * 3)
+        + (astuple(rut.lead_over(curve)) if rut and curve is not rut else (np.nan,) * 3)
         for curve in curves
     ]
     leads = ["rut_lead", "rut_lead_low", "rut_lead_high"]

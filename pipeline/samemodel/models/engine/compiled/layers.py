@@ -16,7 +16,7 @@ from transformers.activations import SiLUActivation
 from transformers.models.llama import modeling_llama as llama
 
 from samemodel.models.engine.compiled import Kernels
-from samemodel.models.engine.linear import Replacements, int8_layers
+from samemodel.models.engine.linear import Replacements, int8_layers, int8_scales
 
 _ROTARY = "apply_rotary_pos_emb"
 
@@ -99,8 +99,7 @@ def _is_like_llamas_rotary(kernels: Kernels, dtype: torch.dtype, own: Callable) 
 
 
 def _int8(kernels: Kernels, dtype: torch.dtype, layer: Any, x: Tensor) -> Tensor:
-    weights = layer.weight.data
-    scales = layer.weight.SCB if layer.state.SCB is None else layer.state.SCB
+    weights, scales = layer.weight.data, int8_scales(layer)
     flat = x.reshape(-1, size := x.shape[-1]).to(dtype).contiguous()
     rounded, row_scales = torch.empty_like(flat, dtype=torch.int8), torch.empty(len(flat))
     is_outlier = torch.zeros(size + -size % 16, dtype=torch.int32)
