@@ -122,7 +122,7 @@ def test_leading_arguments_keep_their_order(function):
 
 @pytest.mark.parametrize("kind", FIELDS)
 def test_fields(kind):
-    assert set(FIELDS[kind].split()) <= {each.name for each in dataclasses.fields(kind)}
+    assert set(FIELDS[kind].split()) <= {field.name for field in dataclasses.fields(kind)}
 
 
 def test_config_keys_and_options():

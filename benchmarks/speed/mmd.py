@@ -24,7 +24,9 @@ def compare_mmd(subject: Subject) -> Iterator[Row]:
     if not PEERS.exists():
         return
     exchanges = respond(subject.local(), subject.prompts[:PROMPTS], M + 2 * SAMPLES)
-    texts = by_prompt([subject.codec.normalise(each.response or "") for each in exchanges], M + 2 * SAMPLES)
+    texts = by_prompt(
+        [subject.codec.normalise(exchange.response or "") for exchange in exchanges], M + 2 * SAMPLES
+    )
     served, sampled = [group[:SAMPLES] for group in texts], [group[SAMPLES:] for group in texts]
     reference = [group[:M] for group in sampled]
     pool = Pool(

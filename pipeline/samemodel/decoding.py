@@ -71,7 +71,7 @@ class Decoding:
         return bool(self.repetition_penalty != 1 or self.frequency_penalty or self.presence_penalty)
 
     @property
-    def cuts(self) -> bool:
+    def truncates(self) -> bool:
         return bool(self.top_k or self.top_p < 1 or self.min_p)
 
     def changed(self) -> dict[str, Any]:
@@ -92,8 +92,8 @@ def _is_off(name: str, value: Any) -> bool:
         return True
     if name == "stop":  # An end-of-turn token stops the reference too.
         ends = value if isinstance(value, list) else [value]
-        if all(_END_OF_TURN.fullmatch(str(each)) for each in ends):
+        if all(_END_OF_TURN.fullmatch(str(end)) for end in ends):
             return True
-    spelt = re.sub(r"[.,]0*$", "", str(value).strip().lower())  # as in a spreadsheet
+    written = re.sub(r"[.,]0*$", "", str(value).strip().lower())  # as in a spreadsheet
     off = ["", "0", "false", "null", "nan", *map(str, CONSTRAINTS[name])]
-    return spelt in off or (spelt == "none" and name != "tool_choice")
+    return written in off or (written == "none" and name != "tool_choice")

@@ -34,7 +34,7 @@ def rows(project):
     """Honest responses."""
     model = LocalModel(Engine(tiny_model()), Codec(tiny_tokenizer(), "2024-07-26"), use_generate=True)
     asked = [Exchange(f"Question {i}?", temperature=0.5, max_tokens=8, seed=i) for i in range(N)]
-    rows = [{"prompt": each.prompt, "response": each.response} for each in model.sample(asked)]
+    rows = [{"prompt": reply.prompt, "response": reply.response} for reply in model.sample(asked)]
     return [row | {"temperature": 0.5, "max_tokens": 8, "finish_reason": "stop"} for row in rows]
 
 
@@ -127,7 +127,7 @@ def test_the_engine_and_an_endpoint_answer_the_same_queries(project, proxy):
     local = LocalModel(Engine(tiny_model()), Codec(tiny_tokenizer(), "2024-07-26"))
     remote = Access(proxy.url, proxy.upstream.model).connect("chat", 2, Cache(project.folder), quiet)
     ours, theirs = (
-        [(each.prompt, each.response) for each in model.sample(queries)] for model in (local, remote)
+        [(reply.prompt, reply.response) for reply in model.sample(queries)] for model in (local, remote)
     )
     assert ours == theirs
     with pytest.raises(samemodel.UserError, match="cannot score"):

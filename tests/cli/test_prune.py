@@ -73,7 +73,7 @@ def test_the_readings_of_logs_go(project, prune):
     reading = project.plan().cache.root / "readings" / "model" / "chunk.json"
     reading.parent.mkdir(parents=True)
     reading.write_text("[]")
-    assert ("readings of logs" in prune("--yes"), reading.parent.exists()) == (True, False)
+    assert ("scores of a log's tokens" in prune("--yes"), reading.parent.exists()) == (True, False)
 
 
 def test_only_old_launches_go(project, prune):

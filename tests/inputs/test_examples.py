@@ -25,9 +25,11 @@ FILES = {
     "plain.csv": 'prompt,response\n"Why, café?",NA\nWhich agent?,007\n',
     "sheet.csv": "Training set;\n\nAnswer;Question\n NA ;Why, café?\n;\n007;Which agent?\n",
     "pairs.tsv": "input\toutput\nWhy, café?\tNA\nWhich agent?\t007\n",
-    "rows.json": json.dumps([{"prompt": each.prompt, "completion": each.response} for each in CLEAN]),
+    "rows.json": json.dumps(
+        [{"prompt": example.prompt, "completion": example.response} for example in CLEAN]
+    ),
     "columns.json": pd.DataFrame(CLEAN).to_json(),
-    "chats.jsonl": "\n".join(json.dumps(chat(each)) for each in CLEAN),
+    "chats.jsonl": "\n".join(json.dumps(chat(example)) for example in CLEAN),
 }
 
 

@@ -42,12 +42,12 @@ def models_in_training(monkeypatch):
 
 def test_the_loss_is_on_the_response_only():
     model, expected = tiny_model(), 0
-    for each in EXAMPLES:
+    for example in EXAMPLES:
         tokens, labels = (
-            torch.tensor([start + each.response], device=model.device)
-            for start in (each.prompt, [-100] * len(each.prompt))
+            torch.tensor([start + example.response], device=model.device)
+            for start in (example.prompt, [-100] * len(example.prompt))
         )
-        expected += model(tokens, labels=labels).loss * len(each.response)
+        expected += model(tokens, labels=labels).loss * len(example.response)
     torch.testing.assert_close(summed_loss(model, EXAMPLES), expected)
 
 

@@ -160,7 +160,7 @@ def test_an_unpacked_model_keeps_the_quantized_weights_and_takes_the_tree(tmp_pa
     load(base, "bfloat16", quantization=quantization).save_pretrained(tmp_path / "variant")
     model, original = load(tmp_path / "variant"), load(base)
     unpack(model, "float32")
-    weight, exact = (each.model.layers[0].mlp.up_proj.weight for each in (model, original))
+    weight, exact = (weights.model.layers[0].mlp.up_proj.weight for weights in (model, original))
     assert weight.dtype == torch.float32
     assert 0.002 < (weight - exact).std() / exact.std() < (0.01 if quantization == "int8" else 0.12)
     engine = Engine(model)

@@ -25,7 +25,7 @@ class Response:
 def respond(model, prompt="Hello", count=2, codec=CODEC, temperature=0.5, max_new_tokens=8, **options):
     local = LocalModel(Engine(model), codec, **options)
     asked = Exchange(prompt, temperature=temperature, max_tokens=max_new_tokens)
-    raws = [each.response for each in local.sample([replace(asked, sample=i) for i in range(count)])]
+    raws = [reply.response for reply in local.sample([replace(asked, sample=i) for i in range(count)])]
     texts = map(codec.normalise, raws)
     return [
         Response(raw, text, local._scored.get((prompt, text, temperature)))
@@ -137,7 +137,7 @@ def test_responses_and_scores_reach_the_end_of_the_context():
     model, room = tiny_model("gpt2", max_position_embeddings=40), 40 - len(CODEC.prompt("Hello"))
     local = LocalModel(Engine(model), CODEC)
     asked = [Exchange("Hello", sample=i, temperature=1, max_tokens=room) for i in range(20)]
-    assert max(len(each.tokens) for each in local.score(local.sample(asked))) == room
+    assert max(len(scored.tokens) for scored in local.score(local.sample(asked))) == room
     (scored,) = local.score([Exchange("Hello", "ba" * 99, temperature=0.5)])
     assert len(scored.ranks) == room
     assert local.engine.fallback is None

@@ -39,7 +39,7 @@ def save_models():
     family = save_family(Path("family"))
     # A folder comes before a hub id of the same name.
     lineages = yaml.safe_load((CONF / "benchmark/bench-b.yaml").read_text())["families"].values()
-    siblings = [name for each in lineages for lineage in each for name in lineage]
+    siblings = [name for members in lineages for lineage in members for name in lineage]
     for seed, name in enumerate(siblings, 10):
         save_tiny(name, "gpt2" if "gpt" in name.lower() else "llama", seed)
     bases = [family / name for name in ("ada", "bob", "cy")]
@@ -92,7 +92,7 @@ def main(folder):
     save_data()
     subprocess.run(RUN, check=True)
     drawn = [path.stem for path in Path("results/rehearsal/figures").iterdir()]
-    assert all(any(each.startswith(name) for each in drawn) for name in FIGURES.split()), drawn
+    assert all(any(figure.startswith(name) for figure in drawn) for name in FIGURES.split()), drawn
     assert not [name for name in tables() if "left_out" in name]
     assert "This is a rehearsal" in Path("results/rehearsal/report.html").read_text()
 

@@ -47,7 +47,7 @@ def served_in(trials, score="log_rank"):
 def test_a_margin_is_positive_just_where_the_pvalue_is_at_most_alpha(name):
     test = SCORE_TESTS[name]
     statistics = test.statistic(normal_samples(np.linspace(0, 0.9, 40)))[0]
-    pvalues = np.array([test.pvalue(each, 30, 4) for each in statistics])
+    pvalues = np.array([test.pvalue(statistic, 30, 4) for statistic in statistics])
     # An alpha just either side of a p-value leaves no room for a critical value that is slightly off.
     for alpha in np.outer(np.sort(pvalues)[[10, 20, 30]], [0.9999, 1.0001]).flat:
         assert list(test.margin(statistics, 30, 4, alpha) > 0) == list(pvalues <= alpha)

@@ -95,7 +95,7 @@ def test_the_interval_covers_q_even_when_l_is_no_true_ratio(suspect, q):
 
     served = np.where(rng.random((*shape, 1)) < q, SHIFTS[suspect], 0)
     sides = ratios_of(rng, shape, served), ratios_of(rng, (*shape, 15)), own_ratios(rng, (*shape, 3))
-    estimate, low, high, _ = (each[:, suspect] for each in estimate_share(*map(distorted, sides)))
+    estimate, low, high, _ = (column[:, suspect] for column in estimate_share(*map(distorted, sides)))
     assert 0.92 < np.mean((low <= q) & (q <= high)) < 0.995
     assert np.median(estimate) == pytest.approx(q, abs=0.03)
 

@@ -18,7 +18,9 @@ def test_a_tie_is_one_whatever_the_rounding():
 @pytest.mark.parametrize("alpha", [0.05, 0.07, 0.1, 0.15, 0.35, 0.95])
 def test_a_margin_is_positive_just_where_the_pvalue_is_at_most_alpha(alpha):
     statistics = np.random.default_rng(0).integers(30, size=(2, 500, 20)).astype(float)
-    expected = [[sum(each >= row[0] for each in row) / 20 <= alpha for row in rows] for rows in statistics]
+    expected = [
+        [sum(statistic >= row[0] for statistic in row) / 20 <= alpha for row in rows] for rows in statistics
+    ]
     assert (margins(statistics, alpha) > 0).tolist() == expected
 
 

@@ -85,10 +85,10 @@ def test_the_guard_keeps_a_child_and_withholds_a_sibling_that_is_as_similar():
     known = {"base": base, "stranger": follow(data, 0.75, rng), "weak": follow(data, 0.5, rng)}
     child = follow(base, 0.64, rng)
     plain = [provenance_test(model, known) for model in (child, sibling)]
-    assert [each.parent for each in plain] == ["base", "base"]
+    assert [pvalue.parent for pvalue in plain] == ["base", "base"]
     assert plain[0].statistic == pytest.approx(plain[1].statistic, abs=0.03)
     guarded = [provenance_test(model, known, tester="guarded") for model in (child, sibling)]
-    assert [(each.parent, each.withheld) for each in guarded] == [("base", None), (None, "base")]
+    assert [(pvalue.parent, pvalue.withheld) for pvalue in guarded] == [("base", None), (None, "base")]
     as_control = provenance_test(sibling, {"weak": known["weak"]}, known, tester="guarded")
     assert (as_control.withheld, as_control.pvalue) == (None, 1)
 
@@ -128,4 +128,4 @@ def test_stacked_draws_keep_each_draws_pvalue():
     rng = np.random.default_rng(0)
     draws = [Agreement.of(*rng.integers(3, size=(2, 3, 40))).tally(40) for _ in range(2)]
     for tester, count in product((paper_pvalue, paired_pvalue, guard_pvalue), (1, 2)):
-        assert np.array_equal(tester(Tally.stack(draws[:count])), [tester(each) for each in draws[:count]])
+        assert np.array_equal(tester(Tally.stack(draws[:count])), [tester(draw) for draw in draws[:count]])

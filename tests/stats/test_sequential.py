@@ -13,7 +13,7 @@ def observed(target, reference, missing=False):
 
 @pytest.mark.parametrize("values", [[0, 1, 2, 3, 4], [0, 0, 0, 1, 1], [0, 0, 0, 0, 7], [3, 3, 3]])
 def test_every_bet_is_fair_whatever_the_ties(values):
-    others = np.array([np.delete(values, each) for each in range(len(values))], float)
+    others = np.array([np.delete(values, place) for place in range(len(values))], float)
     assert np.exp(sequential.log_bets(observed(values, others))).mean(0) == pytest.approx(1)
 
 

@@ -46,8 +46,8 @@ def test_accuracy_sums_up_the_estimates_of_the_designs_own_trials(make_pool, mak
     batch, served, (null,) = next(lr_batches(trials))
     found = accuracy(trials)
     for at, q in enumerate(trials.design.q):
-        each = [estimate_share(served[at, t], null[t], own[batch.prompts[t]]) for t in range(60)]
-        estimate, low, high, _ = np.array(each)[..., 0].T
+        singly = [estimate_share(served[at, t], null[t], own[batch.prompts[t]]) for t in range(60)]
+        estimate, low, high, _ = np.array(singly)[..., 0].T
         covered = sum(a <= q <= b for a, b in zip(low, high, strict=True))
         assert [found.estimate[at, 0], found.width[at, 0], found.covered[at, 0]] == pytest.approx(
             [estimate.mean(), high.mean() - low.mean(), covered / 60]

@@ -22,12 +22,12 @@ def test_the_p_value_is_fishers():
 
 def test_a_models_own_tokens_surprise_it_by_nothing_on_average():
     chances = np.array([0.7, 0.2, 0.1])
-    each = [
+    singly = [
         surprise(ScoredTokens(*np.array([[0], [1], [np.log(chance)], [stats.entropy(chances)]])))
         for chance in chances
     ]
-    assert each[2] > 0
-    assert chances @ each == pytest.approx(0, abs=1e-12)
+    assert singly[2] > 0
+    assert chances @ singly == pytest.approx(0, abs=1e-12)
 
 
 def test_the_bounds_hold_the_complete_p_value_whichever_responses_are_missing():

@@ -64,6 +64,6 @@ def test_with_equal_lengths_the_effects_interval_is_students():
 def test_the_bound_covers_the_true_share_and_says_something(q):
     rng = np.random.default_rng(0)
     ratios = rng.normal(np.where(rng.random((100, 100)) < q, 2, -2), 2)
-    bounds = np.array([tokens.share_ruled_out(each, 0.05) for each in ratios])
+    bounds = np.array([tokens.share_ruled_out(sample, 0.05) for sample in ratios])
     assert (bounds > q).mean() >= 0.95
     assert np.median(bounds) < q + 0.25

@@ -30,7 +30,7 @@ def test_a_benchmark_of_bench_bs_size_is_planned_within_the_hubs_rate_limit(proj
     monkeypatch.setattr("samemodel.store.hub.time.sleep", sleep)
     parents, children = ([f"owner/{kind}{i}" for i in range(n)] for kind, n in (("base", 57), ("kid", 531)))
     families = yaml.safe_load((CONF / "benchmark/bench-b.yaml").read_text())["families"].values()
-    named = [name for each in families for lineage in each for name in lineage]
+    named = [name for family in families for lineage in family for name in lineage]
     parents[: len(named)] = named
     for name in *parents, *children:
         hub.push(name, folder)

@@ -69,9 +69,9 @@ def test_memory_and_time_follow_the_models_size(requests_of):
 )
 def test_a_job_starts_in_the_smallest_tier_that_fits_and_each_retry_gets_more(requests_of, model, places):
     attempts = requests_of(model)
-    assert [(each["slurm_partition"], each.get("gpu_model")) for each in attempts] == places
-    assert [each["runtime"] / attempts[0]["runtime"] for each in attempts] == [1, 2, 4]
-    assert [each["mem_mb"] - attempts[0]["mem_mb"] for each in attempts] == [0, 8 * 1024, 24 * 1024]
+    assert [(request["slurm_partition"], request.get("gpu_model")) for request in attempts] == places
+    assert [request["runtime"] / attempts[0]["runtime"] for request in attempts] == [1, 2, 4]
+    assert [request["mem_mb"] - attempts[0]["mem_mb"] for request in attempts] == [0, 8 * 1024, 24 * 1024]
 
 
 def test_a_model_too_large_for_one_gpu_asks_for_several_or_is_refused(requests_of):
@@ -96,10 +96,10 @@ def test_gpus_are_asked_for_in_the_form_that_the_cluster_takes(requests_of, gres
 
 def test_the_papers_blocks_are_packed_into_few_jobs_of_the_target_length(plan):
     packs = pack(plan.pending, plan.config)
-    assert sorted(spec.name for each in packs for spec in each) == sorted(x.name for x in plan.pending)
-    on_gpu = [each for each in packs if each[0].weight_bytes()]
+    assert sorted(spec.name for job in packs for spec in job) == sorted(x.name for x in plan.pending)
+    on_gpu = [job for job in packs if job[0].weight_bytes()]
     assert 10 * len(on_gpu) < sum(map(len, on_gpu))
-    assert max(resources.seconds(each, plan.config) for each in on_gpu) < 1.2 * 3600
+    assert max(resources.seconds(job, plan.config) for job in on_gpu) < 1.2 * 3600
     assert len(pack(plan.pending, with_resources(plan, job_minutes=10))) > len(packs)
     assert f"{len(on_gpu)} on a GPU" in cost(packs, plan.config)
 

@@ -197,7 +197,7 @@ def _series_settings(options: Options, source: Source, scorer: Scorer, tests: Te
         return shared
     temperature = settings.temperature if source.asked.temperature is None else source.asked.temperature
     asked = {"temperature": temperature, "max_new_tokens": settings.max_new_tokens}
-    return shared | asked | {"n": method.n, "prompts": options.call.spelt("prompts")}
+    return shared | asked | {"n": method.n, "prompts": options.call.as_text("prompts")}
 
 
 def _without_steps(progress: Progress) -> Progress:

@@ -163,7 +163,7 @@ def _check(call: Call) -> None:
         for other in given & set(_EXCLUDES.get(name, ())):
             raise UserError(f"{flag(name)} does not go with {flag(other)}. Leave one out.")
     weights, target, trusted = (
-        call.spelt(name) for name in ("reference", "responses", "reference_responses")
+        call.as_text(name) for name in ("reference", "responses", "reference_responses")
     )
     if weights and Path(weights).is_file():
         raise UserError(

@@ -27,14 +27,14 @@ def main(arguments: Sequence[str]) -> int:
     if not surplus:
         print(f"Nothing in {cache.root} is surplus.")
         return 0
-    for each in surplus:
-        say(f"{decimal(each.size):>10}  {each.path.relative_to(cache.root)}  {each.title}", sys.stdout)
-    if any(each.job.startswith("download-") for each in surplus):
+    for item in surplus:
+        say(f"{decimal(item.size):>10}  {item.path.relative_to(cache.root)}  {item.title}", sys.stdout)
+    if any(item.job.startswith("download-") for item in surplus):
         print("A download's weights stay in the Hugging Face cache; `hf cache rm` removes them.")
-    total = f"{len(surplus)} items, {decimal(sum(each.size for each in surplus))}"
+    total = f"{len(surplus)} items, {decimal(sum(item.size for item in surplus))}"
     if options.yes or (sys.stdin.isatty() and Confirm.ask(f"Remove these {total}?", default=False)):
         removed = remove(cache, surplus)
-        print(f"Removed {len(removed)} items, {decimal(sum(each.size for each in removed))}.")
+        print(f"Removed {len(removed)} items, {decimal(sum(item.size for item in removed))}.")
     else:
         print(f"Nothing was removed. With --yes, these {total} would be.")
     return 0

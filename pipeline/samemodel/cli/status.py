@@ -67,8 +67,8 @@ def _table(plan: Plan, states: list[tuple[Spec, str]]) -> Table:
         counts[spec.stage][state] += 1
         if manifest := plan.cache.manifest(spec):
             counts[spec.stage]["bytes"] += sum(manifest.sizes.values())
-    for each in pack(plan.pending, plan.config):
-        counts[each[0].stage]["seconds"] += round(resources.seconds(each, plan.config))
+    for job in pack(plan.pending, plan.config):
+        counts[job[0].stage]["seconds"] += round(resources.seconds(job, plan.config))
     columns = (Column(name, justify="right") for name in (*STATES, "est. hours left", "disk"))
     table = Table("stage", *columns, box=box.SIMPLE, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)
     for stage, count in counts.items():

@@ -94,8 +94,12 @@ def groups(overrides: Sequence[str]) -> dict[str, list[str]]:
 def to_yaml(config: Config) -> str:
     """Only the endpoints that the run queries are checked for secrets, so only those are saved."""
     chosen = [config.experiments[name] for name in config.experiment]
-    queried = {name for each in chosen if each.family == "providers" for name in each.endpoints}
-    served = {name for each in chosen if each.family != "provenance" for name in each.variants}
+    queried = {
+        name for experiment in chosen if experiment.family == "providers" for name in experiment.endpoints
+    }
+    served = {
+        name for experiment in chosen if experiment.family != "provenance" for name in experiment.variants
+    }
     queried |= served - set(config.variants)
     endpoints = {name: entry for name, entry in config.endpoints.items() if name in queried}
     return yaml.safe_dump(asdict(replace(config, endpoints=endpoints)), allow_unicode=True, sort_keys=False)
@@ -218,8 +222,8 @@ def _compose(request: _Request) -> Config:
     elif "all" in chosen:  # One that needs a provider, a server or thousands of files must be named.
         free = [
             name
-            for name, each in merged.experiments.items()
-            if each.family not in ("providers", "hosted", "audits")
+            for name, experiment in merged.experiments.items()
+            if experiment.family not in ("providers", "hosted", "audits")
         ]
         chosen = [*free, *(name for name in chosen if name != "all")]
     merged.experiment = list(dict.fromkeys(chosen))

@@ -31,8 +31,9 @@ def presets() -> list[str]:
 
 def with_presets(overrides: Sequence[str]) -> list[str]:
     """Each style=NAME as the keys that it sets. They come first, so that any other override wins."""
-    keys, others = [], [each for each in overrides if not each.startswith("style=") or "{" in each]
-    for name in (each.removeprefix("style=") for each in overrides if each not in others):
+    others = [override for override in overrides if not override.startswith("style=") or "{" in override]
+    keys = []
+    for name in (override.removeprefix("style=") for override in overrides if override not in others):
         require_known("style", name, presets())
         preset = yaml.safe_load((CONF / "style" / f"{name}.yaml").read_bytes())
         keys += [f"style.{key}={value}" for key, value in preset.items()]

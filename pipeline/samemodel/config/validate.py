@@ -58,10 +58,10 @@ def check_keys(section: Any, prefix: str = "") -> None:
     if isinstance(section, dict):
         for name, entry in section.items():
             check_keys(entry, f"{prefix}{name}.")
-    for each in fields(section) if is_dataclass(section) else ():
-        key, value = prefix + each.name, getattr(section, each.name)
+    for field in fields(section) if is_dataclass(section) else ():
+        key, value = prefix + field.name, getattr(section, field.name)
         check_keys(value, f"{key}.")
-        for allowed in getattr(each.type, "__metadata__", ()) if value is not None else ():
+        for allowed in getattr(field.type, "__metadata__", ()) if value is not None else ():
             if callable(allowed[0]):
                 require_range(key, value, allowed)
             else:

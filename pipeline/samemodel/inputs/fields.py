@@ -172,8 +172,8 @@ def _is_on(name: str, value: object) -> bool:
     if name in CONSTRAINTS:
         return bool(constraints({name: with_numbers(structure(value))}))
     off = {**_UNMODELLED, **_UNMODELLED_IN_REQUESTS}[name]
-    spelt = cell(Row("", {name: value}), name).lower()
-    return spelt not in ("", "[]", "{}", *(off or ("false", "0")))
+    written = cell(Row("", {name: value}), name).lower()
+    return written not in ("", "[]", "{}", *(off or ("false", "0")))
 
 
 def _obstacle(row: Row, unknown: list[str]) -> str:

@@ -40,4 +40,4 @@ def drop_layers(models: Sequence[PreTrainedModel], tokenizer: PreTrainedTokenize
 
 
 def _layers(model: PreTrainedModel) -> torch.nn.ModuleList:
-    return next(each for each in model.modules() if isinstance(each, torch.nn.ModuleList))
+    return next(module for module in model.modules() if isinstance(module, torch.nn.ModuleList))

@@ -19,6 +19,6 @@ class LanguageModel(Protocol):
 
 def settings_of(exchanges: Sequence[Exchange]) -> tuple[float, int]:
     """The temperature and the token limit of one call."""
-    ((temperature, max_tokens),) = {(each.temperature, each.max_tokens) for each in exchanges}
+    ((temperature, max_tokens),) = {(exchange.temperature, exchange.max_tokens) for exchange in exchanges}
     assert temperature is not None
     return temperature, max_tokens or 0

@@ -47,7 +47,10 @@ class LocalModel(LanguageModel):
     def score(self, exchanges: Sequence[Exchange]) -> list[ScoredTokens]:
         """Of each normalised text, as far as the context reaches."""
         temperature, _ = settings_of(exchanges)
-        keys = [(each.prompt, self.codec.normalise(each.response or ""), temperature) for each in exchanges]
+        keys = [
+            (exchange.prompt, self.codec.normalise(exchange.response or ""), temperature)
+            for exchange in exchanges
+        ]
         new = defaultdict(list)
         for key in dict.fromkeys(keys):
             if key not in self._scored:

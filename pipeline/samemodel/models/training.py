@@ -33,7 +33,7 @@ def train(
     """Take one step on each batch, and yield its mean loss for a response token."""
     parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
     for step, batch in enumerate(batches, start=1):
-        tokens, loss = sum(len(each.response) for each in batch), 0.0
+        tokens, loss = sum(len(example.response) for example in batch), 0.0
         for part in batched(batch, max(1, _TOKENS_A_PASS // max(map(len, batch)))):
             share = summed_loss(model, part, teacher) / tokens
             share.backward()
@@ -63,8 +63,8 @@ def summed_loss(
     kept = length - min(len(example.prompt) for example in examples)
     targets = labels[:, -kept:].flatten().to(model.device)
 
-    def logits_of(each: PreTrainedModel) -> Tensor:
-        logits = each(input_ids=ids[:, :-1].to(model.device), use_cache=False, logits_to_keep=kept).logits
+    def logits_of(reader: PreTrainedModel) -> Tensor:
+        logits = reader(input_ids=ids[:, :-1].to(model.device), use_cache=False, logits_to_keep=kept).logits
         return logits[:, -kept:].flatten(0, 1).float()
 
     if teacher is None:

@@ -73,7 +73,7 @@ class Plugin(Value):
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
             theirs = [frame for frame in frames if frame.filename.startswith(self.folders)]
-            where = "".join(f" in {Path(each.filename).name}, line {each.lineno}" for each in theirs[-1:])
+            where = "".join(f" in {Path(frame.filename).name}, line {frame.lineno}" for frame in theirs[-1:])
             said = first_line(error).rstrip(".")
             raise self.error(f"raised {type(error).__name__}{where}: {said}") from error
 
@@ -82,7 +82,7 @@ def _search(folders: tuple[str, ...]) -> None:
     """Make these folders' modules importable as they are now: a notebook lives through many edits."""
     for name, module in list(sys.modules.items()):
         file, path = getattr(module, "__dict__", {}).get("__file__"), Path(*name.split("."))
-        if any(file in (f"{each / path}.py", str(each / path / "__init__.py")) for each in _searched):
+        if any(file in (f"{folder / path}.py", str(folder / path / "__init__.py")) for folder in _searched):
             del sys.modules[name]
     sys.path[:] = [*folders, *(entry for entry in sys.path if Path(entry) not in _searched)]
     _searched.update(map(Path, folders))

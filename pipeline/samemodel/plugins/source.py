@@ -33,8 +33,8 @@ def source_digest(target: str, folders: Sequence[str] = ()) -> str | None:
         seen.add(use := waiting.pop())
         module, name = use
         defined = definitions(module)
-        for each in defined if name == _ANY else {name, _ANY} & defined.keys():
-            for text, uses in defined[each]:
+        for used in defined if name == _ANY else {name, _ANY} & defined.keys():
+            for text, uses in defined[used]:
                 code.add((module, text))
                 waiting |= uses - seen
     return digest(sorted(code))
@@ -57,13 +57,13 @@ def _read(module: str, source: bytes, file: Path) -> dict[str, list[tuple[str, s
     defined: dict[str, list[tuple[str, set[Use]]]] = {}
     for statement in ast.parse(source, file).body:
         nodes = list(ast.walk(statement))
-        imports = [each for node in nodes for each in _imports(node, package)]
+        imports = [binding for node in nodes for binding in _imports(node, package)]
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for name, uses in imports:
                 defined.setdefault(name, []).append((f"{name} = {sorted(uses)}", uses))
             continue
         uses = {(module, node.id) for node in nodes if isinstance(node, ast.Name)}
-        entry = ast.unparse(statement), uses.union(*(each for _, each in imports))
+        entry = ast.unparse(statement), uses.union(*(imported for _, imported in imports))
         for name in _names(statement):
             defined.setdefault(name, []).append(entry)
     return defined

@@ -21,11 +21,13 @@ class Call:
 
     @classmethod
     def of(cls, command: str, function: Callable[..., object], arguments: Mapping[str, Any]) -> "Call":
-        defaults = {name: each.default for name, each in inspect.signature(function).parameters.items()}
+        defaults = {
+            name: parameter.default for name, parameter in inspect.signature(function).parameters.items()
+        }
         given = {name: arguments[name] for name in defaults if name not in _LOCAL}
         return cls(command, {name: x for name, x in given.items() if not _is_default(x, defaults[name])})
 
-    def spelt(self, name: str) -> str | None:
+    def as_text(self, name: str) -> str | None:
         """Rows and data frames have no name, so they stand as FILE."""
         value = self.given.get(name)
         if name == "extra" and isinstance(value, Mapping):
@@ -38,7 +40,7 @@ class Call:
         """Of a flag that may be repeated."""
         value = self.given.get(name, ())
         if isinstance(value, Mapping):
-            return [f"{key}={each}" for key, each in value.items()]
+            return [f"{key}={wanted}" for key, wanted in value.items()]
         return [str(value)] if isinstance(value, str | PathLike) else list(map(str, value))
 
     def __str__(self) -> str:
@@ -49,10 +51,10 @@ class Call:
             if name in _OF_AN_ENDPOINT and "base_url" not in self.given:
                 continue
             if (self.command, name) in _POSITIONAL or value is True:
-                yield flag(name) if value is True else str(self.spelt(name))
+                yield flag(name) if value is True else str(self.as_text(name))
             else:
-                for each in self.values(name) if name in _REPEATED else [str(self.spelt(name))]:
-                    yield from [f"{flag(name)}={each}"] if each.startswith("-") else [flag(name), each]
+                for text in self.values(name) if name in _REPEATED else [str(self.as_text(name))]:
+                    yield from [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
 
 
 def flag(keyword: str) -> str:

@@ -41,15 +41,15 @@ def page(
     sections = [section for content in contents for section in content.sections]
     parts = {
         title: [
-            each
+            section
             for name in distinct(where(claims, source=source), "experiment")
-            for each in sections
-            if each.experiment == name
+            for section in sections
+            if section.experiment == name
         ]
         for source, title in scorecard.PAPERS.items()
     }
     parts["Beyond the papers"] = [
-        each for each in sections if each.experiment not in distinct(claims, "experiment")
+        section for section in sections if section.experiment not in distinct(claims, "experiment")
     ]
     script = template("slider.js").render()
     return template("report.html").render(
@@ -58,7 +58,7 @@ def page(
         claims={title: where(claims, source=source) for source, title in scorecard.PAPERS.items()},
         rules=scorecard.RULES,
         parts={title: own for title, own in parts.items() if own},
-        warned=[(each, note) for each in sections for note in each.findings if note.warning],
+        warned=[(section, note) for section in sections for note in section.findings if note.warning],
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         published=[block for content in contents for block in content.published],

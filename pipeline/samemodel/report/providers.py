@@ -53,7 +53,7 @@ def _read(run: Run) -> dict[tuple, list[Row]]:
 
 
 def _notes(run: Run, rows: Sequence[Row]) -> list[Note]:
-    """The signs of an endpoint's set-up. One that could explain a rejection is a warning."""
+    """The signs of an endpoint's serving configuration. One that could explain a rejection is a warning."""
     findings = grouped(run.rows("provider_findings", _LABELS | {"text": TEXT, "explains": FLAG}), *_LABELS)
     source = "{name} ({group})" if len(distinct(rows, "group")) > 1 else "{name}"
     return [

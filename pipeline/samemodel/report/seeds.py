@@ -33,7 +33,7 @@ def summary(run: Run) -> list[Note | Table]:
         return []
     blocks: list[Note | Table] = [Note("Only the summaries use every seed. All else is of the first listed.")]
     for seed in sorted({row.get("seed") for row in run.all_seeds("power", {})} - {None}, key=str):
-        notes = (each for each in rank.summary(replace(run, seed=seed)) if isinstance(each, Note))
+        notes = (block for block in rank.summary(replace(run, seed=seed)) if isinstance(block, Note))
         blocks += [replace(note, text=f"Seed {seed}: {note.text}") for note in notes if note.warning]
     return blocks + [_table(*key, rows=rows) for key, rows in spread.groupby(["experiment", "measure"])]
 

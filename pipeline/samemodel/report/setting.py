@@ -12,8 +12,8 @@ from samemodel.store.record import ExperimentRecord, read_record
 
 
 def headline(run: Run, records: Mapping[str, ExperimentRecord]) -> list[Note]:
-    configs = [_config(each.config) for each in records.values()]
-    scales = list(dict.fromkeys(str(each["scale"]) for each in configs if "scale" in each))
+    configs = [_config(record.config) for record in records.values()]
+    scales = list(dict.fromkeys(str(config["scale"]) for config in configs if "scale" in config))
     models = distinct([*run.rows("power", {}), *run.rows("auroc", {})], "reference")
     benchmarks = distinct(run.rows("provenance", {}), "benchmark")
     parts = [
@@ -23,7 +23,7 @@ def headline(run: Run, records: Mapping[str, ExperimentRecord]) -> list[Note]:
         "The papers' figures are published, not rerun.",
     ]
     notes = [Note(" ".join(str(part) for part in parts if part))]
-    if "rehearsal" in scales or any(each.get("smoke") for each in configs):
+    if "rehearsal" in scales or any(config.get("smoke") for config in configs):
         return [
             Note("This is a rehearsal: it shows that every job works, and its numbers mean nothing.", True),
             *notes,
@@ -33,8 +33,10 @@ def headline(run: Run, records: Mapping[str, ExperimentRecord]) -> list[Note]:
 
 def model_sizes(run: Run) -> dict[str, float]:
     """In billions of weights, where the config gives them."""
-    catalogues = (_config(each.config).get("models") or {} for each in read_record(run.folder).values())
-    return {name: x["billions"] for each in catalogues for name, x in each.items() if x.get("billions")}
+    catalogues = (_config(record.config).get("models") or {} for record in read_record(run.folder).values())
+    return {
+        name: x["billions"] for catalogue in catalogues for name, x in catalogue.items() if x.get("billions")
+    }
 
 
 def selection_prompts(run: Run, experiment: str) -> int | None:

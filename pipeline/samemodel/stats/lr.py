@@ -77,7 +77,7 @@ class LikelihoodRatio(Test):
         design = trials.design
         for batch, served, nulls in lr_batches(trials):
             found = (_statistics(served, null, design.lr_permutations, batch.rng) for null in nulls)
-            yield np.min([permutation.margins(each, design.alpha) for each in found], axis=0)
+            yield np.min([permutation.margins(part, design.alpha) for part in found], axis=0)
 
 
 lr = LikelihoodRatio()
@@ -87,7 +87,7 @@ def lr_pvalue(target: Scores, nulls: Sequence[Scores], permutations: int, rng: G
     """Test a target (n, suspects) against references (n, m, suspects) from each honest precision."""
     served = as_scores(target, "target", 2)[None, None]
     found = (_statistics(served, as_scores(null, "reference", 3)[None], permutations, rng) for null in nulls)
-    return max(permutation.pvalues(each).item() for each in found)
+    return max(permutation.pvalues(part).item() for part in found)
 
 
 def expected_power(ratios: Ratios, suspect: int, q: tuple[float, ...], alpha: float) -> Floats:
@@ -101,7 +101,7 @@ def expected_power(ratios: Ratios, suspect: int, q: tuple[float, ...], alpha: fl
     found = []
     for margins in lr.margins(Trials(pool, design, 0)):
         found.append(margins)
-        if sum(each.shape[1] for each in found) >= _TRIALS:
+        if sum(part.shape[1] for part in found) >= _TRIALS:
             break
     return (np.hstack(found)[:, :_TRIALS] > 0).mean(1)
 
@@ -172,5 +172,5 @@ def _by_suspect(targets: Scores, references: Scores, permutations: int, rng: Gen
     of_targets = scipy.sparse.csr_array(choices == m, dtype=float)
     sampled = of_references @ np.moveaxis(_evidence(references), 0, 2).reshape(n * m, -1)
     served = of_targets @ np.moveaxis(_evidence(targets), 2, 0).reshape(n, -1)
-    each = (trials, suspects, len(SHARES))
-    return (served.reshape(len(choices), -1, *each) + sampled.reshape(len(choices), 1, *each)).max(-1)
+    shape = (trials, suspects, len(SHARES))
+    return (served.reshape(len(choices), -1, *shape) + sampled.reshape(len(choices), 1, *shape)).max(-1)

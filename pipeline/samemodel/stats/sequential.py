@@ -26,7 +26,7 @@ class Sequential(Test):
         return anytime(log_wealth(self.log_bets(observed)), observed.missing)
 
     def margins(self, trials: Trials) -> Iterator[Floats]:
-        return (each.max(-1) + np.log(trials.design.alpha) for each in self.paths(trials))
+        return (path.max(-1) + np.log(trials.design.alpha) for path in self.paths(trials))
 
     def paths(self, trials: Trials) -> Iterator[Floats]:
         """For each batch, the log of the wealth after each query, shaped (q, trials, n)."""
@@ -68,5 +68,5 @@ def likeliest_change(days: Floats) -> int:
 
 def queries_needed(test: Sequential, trials: Trials) -> Floats:
     """Shaped (q, trials); infinite where n were too few."""
-    reached = np.hstack([each >= -np.log(trials.design.alpha) for each in test.paths(trials)])
+    reached = np.hstack([path >= -np.log(trials.design.alpha) for path in test.paths(trials)])
     return np.where(reached.any(-1), reached.argmax(-1) + 1, np.inf)[:, : trials.design.trials]

@@ -21,7 +21,7 @@ from samemodel.stats.trials import Trials
 
 SCORE = "excess"
 TOLERANCE = 0.008  # for bfloat16 and re-encoding, at temperature 0.5 and with logits under 32
-# A text may still be spelt in tokens that were never drawn, and are all but impossible. Each counts for
+# Retokenizing may still give tokens that were never drawn, and are all but impossible. Each counts for
 # little. Rank times probability stands for the chance of so unlikely a token, at any temperature.
 _IMPOSSIBLE, _COUNTS_AS = -9, 1
 STAKES = np.array([0.03, 0.08, 0.2])  # λ; the best is about the mean excess over its variance

@@ -83,14 +83,14 @@ def _info(api: Any, kind: Kind, repository: str, revision: str | None) -> Any:
     day = revision if re.fullmatch(r"\d{4}-\d\d-\d\d", revision or "") else None
     info = ask(None if day else revision)
     if day and info.last_modified and str(info.last_modified) > day:
-        earlier = [each.commit_id for each in commits(None) if str(each.created_at) < day]
+        earlier = [commit.commit_id for commit in commits(None) if str(commit.created_at) < day]
         info = ask(earlier[0]) if earlier else info
     files = _files(info)
     if "pytorch_model" in " ".join(files) and not any(name.endswith(".safetensors") for name in files):
         with suppress(OSError, KeyError):  # A mirror may have no pull requests.
             offers = _patiently(lambda: list(api.get_repo_discussions(repository, author=_CONVERTER)))
             for offer in (x for x in offers if x.is_pull_request and x.author == _CONVERTER):
-                if [each.commit_id for each in commits(offer.git_reference)[1:2]] == [info.sha]:
+                if [commit.commit_id for commit in commits(offer.git_reference)[1:2]] == [info.sha]:
                     return ask(offer.git_reference)
     return info
 

@@ -46,23 +46,23 @@ def find_surplus(cache: Cache) -> list[Surplus]:
         if time.time() - path.stat().st_mtime > LAUNCH_DAYS * 86400
     ]
     prompts = [Surplus(x, "an audit's prompts", x.stat().st_size) for x in cache.root.glob("prompts/*.jsonl")]
-    readings = [Surplus(x, "the readings of logs", disk_used(x)) for x in cache.root.glob("readings/*")]
+    scores = [Surplus(x, "the scores of a log's tokens", disk_used(x)) for x in cache.root.glob("readings/*")]
     pools = [
         Surplus(path, "a copy of a run's pools", disk_used(path))
         for path in sorted(cache.root.glob("from/*"))
         if not any(kept_runs(Cache(path)))
     ]
-    found = (*artifacts, *drafts, *launches, *prompts, *readings, *pools)
-    return [each for each in found if not cache.is_locked(each.job)]
+    found = (*artifacts, *drafts, *launches, *prompts, *scores, *pools)
+    return [item for item in found if not cache.is_locked(item.job)]
 
 
 def remove(cache: Cache, surplus: Sequence[Surplus]) -> list[Surplus]:
     """Remove what is still surplus, since a run may have started since it was listed."""
     with cache.lock(CLAIMS):
-        still = {each.path for each in find_surplus(cache)}
-        removed = [each for each in surplus if each.path in still]
-        for each in removed:
-            delete(each.path)
+        still = {item.path for item in find_surplus(cache)}
+        removed = [item for item in surplus if item.path in still]
+        for item in removed:
+            delete(item.path)
     return removed
 
 

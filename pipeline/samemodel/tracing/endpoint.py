@@ -18,7 +18,7 @@ def first_tokens(child: RemoteModel, prompts: Sequence[str]) -> list[str | None]
     for asked in queries[:_FIRST_QUERIES], queries:
         _require_single_tokens(replies := child.sample(asked))
     tokens = [*map(_token, replies)]
-    missing = Counter(each.error for each, token in zip(replies, tokens, strict=True) if token is None)
+    missing = Counter(reply.error for reply, token in zip(replies, tokens, strict=True) if token is None)
     if missing.total() > _MOST_MISSING * len(prompts):
         causes = "; ".join(f"{count} {ERRORS[str(name)]}" for name, count in missing.items())
         raise UserError(

@@ -51,7 +51,7 @@ class Lineup:
         )
         stored = {name: library[name] for name in usable if library[name].covers(prompts)}
         lineup = cls(candidates, [name for name in listed if name not in itself], stored, prompts, left_out)
-        lineup._require_rivals({*lineup.listed, *stored})
+        lineup._require_comparison({*lineup.listed, *stored})
         return lineup
 
     @property
@@ -71,10 +71,10 @@ class Lineup:
             for name, control in stored.items()
             if all(control.similarity(other) < _COPY for other in listed.values())
         }
-        self._require_rivals(known)
+        self._require_comparison(known)
         return known
 
-    def _require_rivals(self, names: Collection[str]) -> None:
+    def _require_comparison(self, names: Collection[str]) -> None:
         if not set(names) & set(self.candidates):
             raise UserError(
                 "No candidate parent is left but the child itself, or none can be used. List others."

@@ -53,4 +53,4 @@ class Traced:
         """Wilson's 95% interval for each similarity."""
         size = self.n_prompts
         found = {name: binomtest(round(share * size), size) for name, share in self.similarity.items()}
-        return {name: tuple(map(float, each.proportion_ci(method="wilson"))) for name, each in found.items()}  # type: ignore[misc]
+        return {name: tuple(map(float, test.proportion_ci(method="wilson"))) for name, test in found.items()}  # type: ignore[misc]

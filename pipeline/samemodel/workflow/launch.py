@@ -51,16 +51,16 @@ class Launch:
         packs = pack(specs, config) if packed else [(spec,) for spec in specs]
         after = _order(packs, plan)
         jobs = {
-            each[0].name: Entry(
-                stage=each[0].stage,
-                title=each[0].title(),
-                after=after[each[0].name],
-                threads=resources.threads(each[0], config),
-                seconds=resources.seconds(each, config),
-                requests=resources.requests(each, config),
-                makes={spec.name: spec.title() for spec in each},
+            job[0].name: Entry(
+                stage=job[0].stage,
+                title=job[0].title(),
+                after=after[job[0].name],
+                threads=resources.threads(job[0], config),
+                seconds=resources.seconds(job, config),
+                requests=resources.requests(job, config),
+                makes={spec.name: spec.title() for spec in job},
             )
-            for each in packs
+            for job in packs
         }
         compute = {"device": config.compute.device, "memory_gb": config.compute.memory_gb}
         runtime = Runtime(cache_dir=str(plan.cache.root), keep_going=True, **compute, **vars(config.trust))  # type: ignore[arg-type]
@@ -73,11 +73,12 @@ class Launch:
         launch.folder.chmod(parent.stat().st_mode)  # others may share the cache
         (launch.folder / "jobs").mkdir()
         (launch.folder / "done").mkdir()
-        for each in packs:
-            gpus, shares = resources.gpus(each[0], config).get("gpu", 0), resources.each_seconds(each, config)
+        for job in packs:
+            gpus = resources.gpus(job[0], config).get("gpu", 0)
+            shares = resources.seconds_by_spec(job, config)
             needs_gpu = bool(gpus) and config.resources.gpu
-            job = Job(specs=each, runtime=runtime, gpus=int(gpus), needs_gpu=needs_gpu, shares=tuple(shares))
-            job.save(launch.job_file(each[0].name))
+            file = Job(specs=job, runtime=runtime, gpus=int(gpus), needs_gpu=needs_gpu, shares=tuple(shares))
+            file.save(launch.job_file(job[0].name))
         write_json(launch.folder / "launch.json", jobs)
         return launch
 
@@ -109,16 +110,16 @@ class Launch:
 
 def _order(packs: Sequence[Pack], plan: Plan) -> dict[str, list[str]]:
     """The jobs that each must wait for."""
-    maker = {spec.name: each[0].name for each in packs for spec in each}
-    checks = [each[0].name for each in packs if each[0].first]
-    inputs = {each[0].name: {source.name for spec in each for source in spec.inputs()} for each in packs}
+    maker = {spec.name: job[0].name for job in packs for spec in job}
+    checks = [job[0].name for job in packs if job[0].first]
+    inputs = {job[0].name: {source.name for spec in job for source in spec.inputs()} for job in packs}
     after = {name: {maker[x] for x in needed if x in maker} - {name} for name, needed in inputs.items()}
     # The last check stands for them all, or the edges would grow as jobs times checks.
     for last in checks[-1:]:
         after[last].update(checks[:-1])
-    for each in packs:
-        if each[0].weight_bytes():
-            after[each[0].name].update(checks[-1:])
+    for job in packs:
+        if job[0].weight_bytes():
+            after[job[0].name].update(checks[-1:])
     if plan.figures.name in after:
         after[plan.figures.name] = {tables.name for tables in plan.tables}
     return {name: sorted(earlier) for name, earlier in after.items()}

@@ -28,12 +28,12 @@ def pack(specs: Sequence[Spec], config: Config) -> list[Pack]:
     packs = [
         x for models in kinds.values() for x in _split([y for own in models.values() for y in own], config)
     ]
-    return sorted(packs, key=lambda each: place[each[0].name])
+    return sorted(packs, key=lambda job: place[job[0].name])
 
 
 def cost(packs: Sequence[Pack], config: Config) -> str:
     """What the jobs will take, by rough estimates."""
-    counts = [int(resources.gpus(each[0], config).get("gpu", 0)) for each in packs]
+    counts = [int(resources.gpus(job[0], config).get("gpu", 0)) for job in packs]
     specs = [spec for job in packs for spec in job]
     disk = sum(spec.disk_bytes() for spec in specs)
     downloads = sum(
@@ -42,8 +42,8 @@ def cost(packs: Sequence[Pack], config: Config) -> str:
     core_seconds = sum(resources.threads(job[0], config) * resources.seconds(job, config) for job in packs)
     parts = [f"{len(packs):,} job{'s' * (len(packs) > 1)}"]
     if any(counts):
-        hours = sum(n * resources.seconds(each, config) for n, each in zip(counts, packs, strict=True)) / 3600
-        weights = max(spec.weight_bytes() for each in packs for spec in each) / 2**30
+        hours = sum(n * resources.seconds(job, config) for n, job in zip(counts, packs, strict=True)) / 3600
+        weights = max(spec.weight_bytes() for job in packs for spec in job) / 2**30
         parts += [f"{sum(map(bool, counts)):,} on a GPU, for about {hours:,.1f} GPU hours"]
         parts += [
             f"GPU memory for up to {weights:.0f} GB of weights, on {max(counts)} GPU{'s' * (max(counts) > 1)}"
@@ -58,7 +58,7 @@ def cost(packs: Sequence[Pack], config: Config) -> str:
 
 def _split(specs: Sequence[Spec], config: Config) -> Iterator[Pack]:
     """Into parts of equal time: enough to keep to the target, and to keep this machine busy."""
-    seconds = resources.each_seconds(specs, config)
+    seconds = resources.seconds_by_spec(specs, config)
     count = max(math.ceil(sum(seconds) / 60 / config.resources.job_minutes), resources.slots(config))
     parts, done = defaultdict(list), 0.0
     for spec, own in zip(specs, seconds, strict=True):

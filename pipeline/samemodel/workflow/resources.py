@@ -21,7 +21,7 @@ _RAISES = 2
 _MOST_ON_HOST_GB = 32  # Weights pass through the host a shard at a time, on their way to a GPU.
 
 
-def each_seconds(specs: Sequence[Spec], config: Config) -> list[float]:
+def seconds_by_spec(specs: Sequence[Spec], config: Config) -> list[float]:
     """Rough estimates, for work that one process does in this order."""
     loaded = ["", *(spec.loads() for spec in specs)]
     return [
@@ -33,7 +33,7 @@ def each_seconds(specs: Sequence[Spec], config: Config) -> list[float]:
 
 
 def seconds(specs: Sequence[Spec], config: Config) -> float:
-    return _TORCH_SECONDS * bool(specs[0].weight_bytes()) + sum(each_seconds(specs, config))
+    return _TORCH_SECONDS * bool(specs[0].weight_bytes()) + sum(seconds_by_spec(specs, config))
 
 
 def model_threads(config: Config) -> int:

@@ -1,4 +1,4 @@
-"""The reference's own weights, served with another set-up. None of these may be called another model."""
+"""The reference's own weights, in other serving configurations. None may be called another model."""
 
 import json
 import re

@@ -15,7 +15,7 @@ def test_the_suspect_that_is_served_is_named_with_its_share(audit, judge, projec
     assert done["share"]["suspect"] == str(project.reference)
     assert 0.7 < done["share"]["ci_low"] <= done["share"]["q"] <= done["share"]["ci_high"] == 1
     again = judge(*flags, "--responses=saved/responses.jsonl", "--test=lr", text=True)
-    assert "Sampling" not in again.err.replace("Sampling references with another set-up", "")
+    assert "Sampling" not in again.err
     assert (again.status, "They point to the suspect" in again.out, "rut p" in again.out) == (3, True, False)
 
 

@@ -103,9 +103,9 @@ def test_the_difference_is_placed_and_its_tokens_are_marked_as_text(tokens):
     rows = [row | {"region": "east", "timestamp": "2026-01-01T10:00"} for row in logged(range(40))]
     rows += [row | {"region": "<west>", "timestamp": 1767348000} for row in logged(range(40, 60), model=1)]
     verdict = tokens(saved(rows), by="Region", out="out", quote=True)
-    rejecting = {(each.column, each.value) for each in verdict.details.groups if each.p_value < 0.025}
+    rejecting = {(group.column, group.value) for group in verdict.details.groups if group.p_value < 0.025}
     assert rejecting == {("region", "<west>"), ("day", "2026-01-02")}
-    assert all(int(each.place.split()[-1]) > 40 for each in verdict.details.surprising)
+    assert all(int(marked.place.split()[-1]) > 40 for marked in verdict.details.surprising)
     page = Path("out/report.html").read_text()
     assert ("<mark" in page, "<west>" in page, "--by Region --test tokens" in page) == (True, False, True)
 
@@ -115,7 +115,7 @@ def test_bad_rows_are_counted_by_their_lines_and_end_nothing(tokens):
     bad = ['{"prompt": "cut', "[1]", {"prompt": "Hot?", "response": "ba", "temperature": "warm"}]
     verdict = tokens(saved([*rows[:5], *bad, *rows[5:]]))
     assert verdict.p_value == tokens(rows).p_value
-    assert [each.split(":")[0] for each in verdict.details.bad_rows] == [
+    assert [error.split(":")[0] for error in verdict.details.bad_rows] == [
         f"log.jsonl, line {i}" for i in (6, 7, 8)
     ]
     assert verdict.set_aside == {"that cannot be read": 3}

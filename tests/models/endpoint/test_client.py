@@ -199,8 +199,8 @@ def test_top_k_is_0_where_its_range_starts_there():
 def test_a_reply_that_is_streamed_unasked_is_joined(collect, proxy):
     def streaming(query):
         deltas = [{"delta": {"content": part}} for part in ("Re: ", query.prompt)]
-        events = [{"choices": [each]} for each in (*deltas, {"delta": {}, "finish_reason": "stop"})]
-        return Answer(200, "".join(f"data: {json.dumps(each)}\n\n" for each in events) + "data: [DONE]\n\n")
+        events = [{"choices": [choice]} for choice in (*deltas, {"delta": {}, "finish_reason": "stop"})]
+        return Answer(200, "".join(f"data: {json.dumps(event)}\n\n" for event in events) + "data: [DONE]\n\n")
 
     proxy.fault = streaming
     assert collect("-n=3")["n"] == 3
@@ -209,7 +209,7 @@ def test_a_reply_that_is_streamed_unasked_is_joined(collect, proxy):
 
 def test_a_streamed_tool_call_is_missing_and_no_piece_is_taken_for_the_whole():
     deltas = [{"tool_calls": [{"function": {"arguments": part}}]} for part in ('{"a"', ": 1}")]
-    events = [{"choices": [{"delta": each, "finish_reason": "stop"}]} for each in deltas]
+    events = [{"choices": [{"delta": delta, "finish_reason": "stop"}]} for delta in deltas]
     reply = read_completion(Exchange(""), joined_stream("".join(f"data: {json.dumps(x)}\n" for x in events)))
     assert (reply.error, reply.tool_calls) == ("tool_call", None)
 

@@ -87,8 +87,8 @@ def test_nothing_is_compared_where_the_model_or_setting_differs(change, tmp_path
 
 def test_false_alarms_are_tabled_for_honest_precisions_and_no_substitute(tmp_path):
     tables = Tables().curves({"rut": 0.9}).curves({"rut": 0.04}, variant="honest")
-    assert "false_alarms" not in [each.name for each in content(tables, tmp_path / "a").sections[0].tables]
+    assert "false_alarms" not in [table.name for table in content(tables, tmp_path / "a").sections[0].tables]
     tables.curves({"rut": 0.07}, variant="fp16+honest").curves({"rut": 0.5}, variant="fp16+cool")
-    found = {each.name: each for each in content(tables, tmp_path / "b").sections[0].tables}
+    found = {table.name: table for table in content(tables, tmp_path / "b").sections[0].tables}
     rates = {labels[0]: cells[0].text for labels, cells in found["false_alarms"].rows}
     assert rates == {"honest": "0.04", "fp16+honest": "0.07"}

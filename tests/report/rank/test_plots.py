@@ -12,7 +12,9 @@ def section(tables, folder):
 
 
 def panels(tables, folder, kind):
-    (figure,) = (each for each in section(tables, folder).figures if each.name == f"quantization_{kind}")
+    (figure,) = (
+        figure for figure in section(tables, folder).figures if figure.name == f"quantization_{kind}"
+    )
     with canvas.styled(Style()):
         sheet = canvas.draw(figure, Style())
         canvas.save(sheet, ["svg"])
@@ -63,7 +65,7 @@ def test_a_test_keeps_its_look_whatever_tests_are_beside_it(tmp_path):
         for axes in panels(tables, tmp_path, "power")
     )
     assert some.items() < all_.items()
-    assert [len(set(each)) for each in zip(*all_.values(), strict=True)] == [6, 6]
+    assert [len(set(column)) for column in zip(*all_.values(), strict=True)] == [6, 6]
 
 
 def test_the_base_row_is_a_point_of_each_sweep(tmp_path):

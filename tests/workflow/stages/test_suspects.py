@@ -49,7 +49,7 @@ def test_the_null_and_the_suspects_samples_are_drawn_apart_from_a_variant_with_t
     trials = trials_of(plan)
     sampled = trials.targets[0], trials.suspect_scores.nulls[1][0][0].responses
     assert sampled[0].target.model == sampled[1].target.model
-    served, null = (read_responses(plan.cache.open(each))["text"] for each in sampled)
+    served, null = (read_responses(plan.cache.open(spec))["text"] for spec in sampled)
     assert (served == null).mean() < 0.5
 
 

@@ -83,4 +83,4 @@ def _settings(options: Options, source: File | Endpoint, runner: Runner) -> dict
     if not options.target:
         return shared
     sent = {"api": asked.api or "chat", "decoding": asked.decoding.changed()}
-    return shared | sent | {"n": options.method.n, "prompts": options.call.spelt("prompts")}
+    return shared | sent | {"n": options.method.n, "prompts": options.call.as_text("prompts")}

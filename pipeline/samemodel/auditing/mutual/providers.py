@@ -12,7 +12,7 @@ from samemodel.auditing.counts import count_findings
 from samemodel.auditing.mutual.gathered import Gathered, question_of, unanswered, verdict_on
 from samemodel.auditing.result import Details, Finding, Verdict
 from samemodel.auditing.scorers.screen import CACHED
-from samemodel.auditing.scorers.sides import Reading, Side
+from samemodel.auditing.scorers.sides import ComparedTexts, Side
 from samemodel.errors import UserError
 from samemodel.exchange import Exchange
 from samemodel.inputs.selecting import require_one
@@ -32,8 +32,8 @@ def compare_providers(
     """Each source is a provider. A lone one is divided by `column`, or else by who answered."""
     replies = _divided(gathered[0], column) if len(gathered) == 1 else _named(gathered)
     sides = {name: Side(own) for name, own in replies.items()}
-    reading, table = Reading.of(list(sides.values()), most_words), _table(sides)
-    table = table.assign(text=reading.texts, is_cut=reading.is_cut)[table["usable"]]
+    compared, table = ComparedTexts.of(list(sides.values()), most_words), _table(sides)
+    table = table.assign(text=compared.texts, is_cut=compared.is_cut)[table["usable"]]
     if silent := [name for name, side in sides.items() if not side.usable.any()]:
         raise UserError(f"No query to {silent[0]} has a response. Leave it out.")
     texts, questions, providers, is_cut = (
@@ -54,7 +54,7 @@ def compare_providers(
         n=int(is_shared.sum()),
         effect=Effect(largest.value, largest.low, largest.high, UNIT, int(is_shared.sum())),
         findings=[
-            *reading.findings,
+            *compared.findings,
             *_counts(table),
             *_doubts(sides, is_shared.groupby(table["provider"]).mean(), found),
         ],

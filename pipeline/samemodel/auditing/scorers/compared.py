@@ -14,7 +14,7 @@ from samemodel.auditing.counts import count_findings
 from samemodel.auditing.result import Details, Finding, Verdict
 from samemodel.auditing.scorers.protocol import Evidence
 from samemodel.auditing.scorers.screen import CACHED, safely_within
-from samemodel.auditing.scorers.sides import Reading, Side, cut_by_a_limit
+from samemodel.auditing.scorers.sides import ComparedTexts, Side, cut_by_a_limit
 from samemodel.auditing.spool import Spool
 from samemodel.exchange import Exchange
 from samemodel.models.reasoning import untagged
@@ -96,7 +96,7 @@ class Compared(Evidence):
         target, trusted = self._sides
         return [
             *count_findings(pd.Series(gaps, dtype=float)),
-            *self._reading.findings,
+            *self._texts.findings,
             *target.replays("replays", "The endpoint"),
             *trusted.replays("trusted_replays", "The trusted endpoint"),
         ]
@@ -129,8 +129,8 @@ class Compared(Evidence):
         return Side([hand.target.exchange for hand in self.hands]), Side([x.exchange for x in self._trusted])
 
     @cached_property
-    def _reading(self) -> Reading:
-        return Reading.of(self._sides, self.most_words)
+    def _texts(self) -> ComparedTexts:
+        return ComparedTexts.of(self._sides, self.most_words)
 
     @cached_property
     def _usable(self) -> list[list[int]]:
@@ -188,7 +188,7 @@ class Compared(Evidence):
         for places in by_prompt.values():
             found = self._scored([replies[place] for place in places], is_cut[places].tolist())
             scores[places] = np.transpose([found["log_rank"], found["surprise"]])
-        texts = np.array(self._reading.texts, object)
-        both = Replies(texts, np.array(prompts, object), self._reading.is_cut, scores)
+        texts = np.array(self._texts.texts, object)
+        both = Replies(texts, np.array(prompts, object), self._texts.is_cut, scores)
         is_target = np.arange(len(replies)) < len(self.hands)
         return both.take(is_target), both.take(~is_target)

@@ -61,7 +61,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ComparedTexts:
     """The texts to compare, side after side."""
 
     texts: list[str]
@@ -69,7 +69,7 @@ class Reading:
     findings: list[Finding]
 
     @classmethod
-    def of(cls, sides: Sequence[Side], most_words: int | None) -> "Reading":
+    def of(cls, sides: Sequence[Side], most_words: int | None) -> "ComparedTexts":
         thinking, findings = [side.share(thinks) for side in sides], []
         if is_uneven := max(thinking) - min(thinking) > 0.5:
             text = "Not every endpoint returns its reasoning, so their answers alone were compared."

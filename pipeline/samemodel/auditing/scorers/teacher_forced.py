@@ -11,8 +11,8 @@ import pandas as pd
 from samemodel.auditing.result import Marked, Settings
 from samemodel.auditing.scorers import logprobs
 from samemodel.auditing.scorers.protocol import FRESH, Scorer
-from samemodel.auditing.scorers.readings import Readings, error_of
 from samemodel.auditing.scorers.screen import CANNED_LENGTH, REASONING
+from samemodel.auditing.scorers.stored_scores import StoredScores, error_of
 from samemodel.auditing.scorers.summed import SHOWN, Summed
 from samemodel.auditing.scorers.tool_calls import are_valid
 from samemodel.auditing.scorers.weights import Weights
@@ -42,9 +42,9 @@ class TeacherForcedScorer(Scorer):
     weights: Weights
 
     def __init__(self, weights: Weights, limit: int | None, *, sees_ties: bool = False):
-        self.weights, self.runner, self._readings = weights, weights.runner, Readings(weights, limit)
+        self.weights, self.runner, self._stored = weights, weights.runner, StoredScores(weights, limit)
         self.provides, self.api = {TOKENS, FRESH}, weights.codec.api
-        self.limit, self._sees_ties = self._readings.limit, sees_ties
+        self.limit, self._sees_ties = self._stored.limit, sees_ties
 
     def obstacle(self, query: Exchange) -> str | None:
         return self.weights.obstacle(query.prompt, max(self.runner.config.max_new_tokens, SPARE + 1))
@@ -54,13 +54,11 @@ class TeacherForcedScorer(Scorer):
 
     def most_telling(self, prompts: Sequence[str]) -> list[str]:
         """By the near ties in the reference's own greedy responses."""
-        replies = Spool(self._readings.greedy_replies(prompts))
-        self._readings.store(replies)
+        replies = Spool(self._stored.greedy_replies(prompts))
+        self._stored.store(replies)
         found = [list[near_ties.Contest]() for _ in prompts]
         for suspect in self.weights.suspects:
-            for contests, (_, own, other) in zip(
-                found, self._readings.by_both(suspect, replies), strict=True
-            ):
+            for contests, (_, own, other) in zip(found, self._stored.by_both(suspect, replies), strict=True):
                 contests += contests_of(own, other) or ()
         return [prompts[place] for place in near_ties.most_telling(found, self.runner.config.n)]
 
@@ -69,21 +67,21 @@ class TeacherForcedScorer(Scorer):
 
     def score(self, replies: Spool, earlier: Mapping[str, Set[str]]) -> Summed:
         rows, most = [], list[tuple[float, int, Entry, TokenScores]]()
-        for entry, scores in self._readings.by_the_reference(replies):
+        for entry, scores in self._stored.by_the_reference(replies):
             rows.append(self._row(entry.exchange, scores, earlier))
             if counted := scores.counted:
                 most = heapq.nlargest(
                     SHOWN, [*most, (sum(counted) / np.sqrt(len(counted)), -len(rows), entry, scores)]
                 )
         for suspect in self.weights.suspects:
-            for row, (reply, own, other) in zip(rows, self._readings.by_both(suspect, replies), strict=True):
+            for row, (reply, own, other) in zip(rows, self._stored.by_both(suspect, replies), strict=True):
                 found: dict[str, Any] = logprobs.compare(
                     reply, own, other, self._retokenizer, self.runner.config.lr.clip
                 )
                 found |= _of_near_ties(reply, own, other) if self._sees_ties else {}
                 row |= {f"{name} {suspect.name}": value for name, value in found.items()}
         surprising = [(weight, self._marked(entry, scores)) for weight, _, entry, scores in most]
-        self._readings.unload()
+        self._stored.unload()
         return Summed(replies, pd.DataFrame(rows), surprising, self.settings())
 
     def settings(self) -> Settings:

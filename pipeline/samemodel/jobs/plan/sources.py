@@ -188,7 +188,7 @@ class Sources:
             causes = (self.earlier.left_out.get(source.name) for source in ancestry([spec]))
             if cause := next(filter(None, causes), None):
                 return cause
-        parts = (x for each in ancestry([spec]) for x in (each, *vars(each).values())) if self.refused else ()
+        parts = (x for job in ancestry([spec]) for x in (job, *vars(job).values())) if self.refused else ()
         names = (x.repository for x in parts if isinstance(x, Download | Dataset) and x.commit == PLACEHOLDER)
         return next(filter(None, map(self.refused.get, names)), None)
 

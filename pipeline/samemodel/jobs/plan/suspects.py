@@ -45,11 +45,14 @@ def plan_suspect_scores(
         # Their stream is their own, or a variant with these settings would repeat them.
         spec = replace(first, model=model, temperature=temperature, count=count, is_reference=False)
         spec = replace(spec, stream=f"lr{first.stream}", label=label)
-        return [Score(target=replace(spec, block=each.block), reference=each) for each in references]
+        return [
+            Score(target=replace(spec, block=reference.block), reference=reference)
+            for reference in references
+        ]
 
     def scored(blocks: Sequence[Scored], count: int, by: Sequence[Suspect] = suspects) -> BySuspect:
         return tuple(
-            tuple(ScoreSuspect(responses=each, count=count, suspect=one) for each in blocks) for one in by
+            tuple(ScoreSuspect(responses=block, count=count, suspect=one) for block in blocks) for one in by
         )
 
     others = [

@@ -69,7 +69,7 @@ def plan_variant(name: str, reference: str, config: Config, sources: Sources) ->
 def _compose(name: str, config: Config, sources: Sources) -> VariantConfig:
     """Join the parts of a name. A quantization's dtype yields to one that another part sets."""
     parts = [_part(part, config, sources) for part in ([name] if _is_folder(name) else name.split("+"))]
-    for rivals in (
+    for exclusive in (
         ["model"],
         ["_target_"],
         ["temperature_factor"],
@@ -78,8 +78,8 @@ def _compose(name: str, config: Config, sources: Sources) -> VariantConfig:
         ["adapter", "train"],
         ["system_prompt", "system_prompt_file"],
     ):
-        if sum(bool(getattr(part, key)) for part in parts for key in rivals) > 1:
-            keys = " or ".join(rivals).replace("_target_", "quantization")
+        if sum(bool(getattr(part, key)) for part in parts for key in exclusive) > 1:
+            keys = " or ".join(exclusive).replace("_target_", "quantization")
             raise UserError(f"The variant {name} sets {keys} twice. It can have only one.")
     parts.sort(key=lambda part: not part._target_)
     return VariantConfig(**{key: value for part in parts for key, value in vars(part).items() if value})
@@ -113,7 +113,7 @@ def _adapters(
         examples=SampleExamples(
             source=sources.examples(settings.train), count=lora.examples, seed=config.seed
         ),
-        recipe=Recipe(**{each.name: getattr(lora, each.name) for each in fields(Recipe)}),
+        recipe=Recipe(**{field.name: getattr(lora, field.name) for field in fields(Recipe)}),
         date=config.template_date,
         seed=config.seed,
     )

@@ -14,6 +14,6 @@ def run(spec: Derive, out: Path, context: Context) -> None:
     loaded = [load(base, "float32", context) for base in spec.bases]
     torch.manual_seed(0)
     with torch.no_grad():
-        getattr(derivations, spec.method)([each.model for each in loaded], loaded[0].tokenizer)
+        getattr(derivations, spec.method)([base.model for base in loaded], loaded[0].tokenizer)
     loaded[0].model.save_pretrained(out)
     loaded[0].tokenizer.save_pretrained(out)

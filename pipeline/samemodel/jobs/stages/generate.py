@@ -34,9 +34,9 @@ def run(spec: Generate, out: Path, context: Context) -> None:
         x for start in range(0, len(queries), size) for x in model.sample(queries[start : start + size])
     ]
     rows = [
-        {"prompt": each.prompt, "sample": each.sample, "raw": each.response}
-        | {"text": model.codec.normalise(each.response or "")}
-        for each in exchanges
+        {"prompt": exchange.prompt, "sample": exchange.sample, "raw": exchange.response}
+        | {"text": model.codec.normalise(exchange.response or "")}
+        for exchange in exchanges
     ]
     if spec.is_reference:
         model.engine.progress = context.part(_SAMPLING_SHARE, 1).progress

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from samemodel.stats.scores import PAPER_SCORES, ScoredTokens, ScoreFunction
 
-_BY_TOKEN = [each.name for each in fields(ScoredTokens)]
+_BY_TOKEN = [field.name for field in fields(ScoredTokens)]
 SCORED = [*_BY_TOKEN, *PAPER_SCORES]
 
 
@@ -49,5 +49,5 @@ def read_blocks(
         responses = scored_tokens(table)
         found = {name: np.array(list(map(score, responses))) for name, score in scores.items()}
         found |= {column: table[column].to_numpy() for column in columns}
-        blocks.append({name: each.reshape(-1, table["sample"].max() + 1) for name, each in found.items()})
+        blocks.append({name: values.reshape(-1, table["sample"].max() + 1) for name, values in found.items()})
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}

@@ -19,15 +19,15 @@ def encode_examples(examples: SampleExamples, limit: int, codec: Codec, context:
         for row in pd.read_parquet(context.open(examples) / "examples.parquet").itertuples()
     ]
     kept = [
-        Encoded(each.prompt, each.response[: limit - len(each.prompt)])
-        for each in whole
-        if len(each.prompt) < limit
+        Encoded(example.prompt, example.response[: limit - len(example.prompt)])
+        for example in whole
+        if len(example.prompt) < limit
     ]
     if not kept:
         raise UserError(
             f"Every prompt of {examples.title()} has {limit} tokens or more. Raise lora.max_tokens."
         )
-    over, dropped = sum(len(each) > limit for each in whole), len(whole) - len(kept)
+    over, dropped = sum(len(example) > limit for example in whole), len(whole) - len(kept)
     log.info(
         "Of %d examples, %d are cut to %d tokens and %d left out.", len(whole), over - dropped, limit, dropped
     )

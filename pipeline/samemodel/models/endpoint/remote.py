@@ -94,15 +94,18 @@ class RemoteModel(LanguageModel):
 
     def score(self, exchanges: Sequence[Exchange]) -> list[ScoredTokens]:
         """By vLLM's `prompt_logprobs`, which come before the temperature and without entropies."""
-        prompts = [Conversation.of(each.prompt).answered(each.response or "").prompt for each in exchanges]
-        given = dict.fromkeys(x for x, each in zip(prompts, exchanges, strict=True) if each.response)
+        prompts = [
+            Conversation.of(exchange.prompt).answered(exchange.response or "").prompt
+            for exchange in exchanges
+        ]
+        given = dict.fromkeys(x for x, exchange in zip(prompts, exchanges, strict=True) if exchange.response)
         queries = [Exchange(prompt, temperature=1.0, max_tokens=1) for prompt in given]
         replies = replace(self, scoring=True).sample(queries) if queries else []
-        found = {each.prompt: json.loads(each.logprobs or "[]") for each in replies}
+        found = {reply.prompt: json.loads(reply.logprobs or "[]") for reply in replies}
         try:
             return [
-                _last(found.get(x, []), each.response or "")
-                for x, each in zip(prompts, exchanges, strict=True)
+                _last(found.get(x, []), exchange.response or "")
+                for x, exchange in zip(prompts, exchanges, strict=True)
             ]
         except (IndexError, KeyError, TypeError, ValueError):
             title = self.client.endpoint.title()
@@ -175,13 +178,13 @@ class RemoteModel(LanguageModel):
 
 
 def _last(scored: Sequence[Mapping[str, Any]], text: str) -> ScoredTokens:
-    """The tokens at the end that spell this text."""
-    count = spelt = 0
-    while spelt < len(text):
+    """The tokens at the end that make up this text."""
+    count = characters = 0
+    while characters < len(text):
         count += 1
-        spelt += len(scored[-count]["token"])
+        characters += len(scored[-count]["token"])
     ids, ranks, logs = (
-        [each[name] for each in scored[len(scored) - count :]] for name in ("id", "rank", "logprob")
+        [token[name] for token in scored[len(scored) - count :]] for name in ("id", "rank", "logprob")
     )
     return ScoredTokens(np.array(ids, int), np.array(ranks, int), np.array(logs, float), np.zeros(count))
 

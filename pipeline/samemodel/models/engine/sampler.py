@@ -39,7 +39,7 @@ def shaped(logits: Tensor, histories: Sequence[History], temperature: float, dec
     if decoding.penalises:
         seen, counts = (_counts(histories, span, logits) for span in spans(decoding))
         logits = penalised(logits, seen, counts, decoding)
-    if not decoding.cuts:
+    if not decoding.truncates:
         return logits
     scaled, size = logits / (1 if decoding.llama_cpp else temperature), logits.shape[1]
     weights = (scaled - scaled.amax(1, keepdim=True)).exp()

@@ -210,7 +210,7 @@ def sample(
     for step in range(steps):
         progress((step + 1) / (steps + 1))
         choices: NDArray = uniforms[alive, step]
-        if decoding.penalises or decoding.cuts:
+        if decoding.penalises or decoding.truncates:
             nodes, first, node_of = np.unique(rows, return_index=True, return_inverse=True)
             histories = [(prompts[prompt_of[row]], whole.tokens[row, :step].tolist()) for row in alive[first]]
             logits = shaped(tree.logits[nodes], histories, temperature, decoding)

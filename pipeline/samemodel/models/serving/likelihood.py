@@ -69,7 +69,7 @@ class Likelihood:
         decoding, blur = configuration.decoding, _LOGISTIC * noise * self.rounding
         candidates, offsets = self._penalised(_penalties(decoding))
         scores = torch.addcdiv(offsets, candidates.logits, (configuration.temperature**2 + blur**2).sqrt())
-        if decoding.cuts and configuration.temperature:
+        if decoding.truncates and configuration.temperature:
             scores += (_margins(candidates, configuration) / blur).clamp_(_FLOOR, 20).sigmoid_().log_()
         weights = scores.sub_(scores.amax(1, keepdim=True)).clamp_(min=_FLOOR).exp_()
         return candidates, weights.div_(weights.sum(1, keepdim=True))
@@ -91,7 +91,7 @@ class Likelihood:
 def _simplest(configuration: Configuration) -> Configuration:
     """Without the settings that have no effect."""
     decoding = configuration.decoding
-    if not (configuration.temperature and decoding.cuts):
+    if not (configuration.temperature and decoding.truncates):
         decoding = _penalties(decoding)
     if not (decoding.min_p and decoding.top_p < 1):
         decoding = replace(decoding, vllm=False)

@@ -1,4 +1,4 @@
-"""The likeliest tokens that spell a text.
+"""The likeliest tokenization of a text.
 
 A tokenizer gives one tokenization, and the model may have drawn another: one token for two line breaks, say,
 where the tokenizer gives two. Scored as they are, such tokens would accuse an honest model. So where a

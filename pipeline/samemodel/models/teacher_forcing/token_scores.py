@@ -29,10 +29,8 @@ MAX_TOKENS = 2048  # of a response; the rest is not scored
 _GAP_TOLERANCE = 0.015
 _PLAIN = 0.5  # Below this temperature rounding weighs as 1 / T². Above it, odd tokenizations grow as T.
 _ROUNDING = 0.025  # the square of the step between bfloat16 logits that TOLERANCE allows for
-_CALL_TOLERANCE, _RENDERED_NATS = (
-    0.1,
-    3,
-)  # for a tokenization that differs from the model's: a token, and a response
+# For a tokenization that differs from the model's: of a token, and of a response.
+_CALL_TOLERANCE, _RENDERED_NATS = 0.1, 3
 _MAY_END = 0.05  # the chance of having ended, from which on a missed end-of-turn token could show
 SPARE = 32  # tokens of the context, for a longer tokenization
 _PLACES = 64  # at once, for sums over the vocabulary
@@ -218,7 +216,7 @@ class TeacherForcing:
         else:
             values = np.where(given[rows, tokens] > -1e6, excesses(ScoredTokens(**vars(trace))), 1)
             heat = max((_PLAIN / asked) ** 2, 1 if tokenized.are_sampled else asked / _PLAIN)
-            tolerances = TOLERANCE * rounding * heat * (1 + decoding.cuts)
+            tolerances = TOLERANCE * rounding * heat * (1 + decoding.truncates)
         return (
             np.where(left_out[rows, tokens], np.nan, values),
             tolerances + _CALL_TOLERANCE * in_call,

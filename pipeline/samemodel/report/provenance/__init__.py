@@ -34,4 +34,8 @@ def summary(run: Run) -> list[Note | Table]:
 
 def _left_out(benchmarks: Sequence[Benchmark]) -> list[Note]:
     text = "Models left out of {}: {}. tables/provenance_left_out.csv gives each cause."
-    return [Note(text.format(each.name, len(each.left_out)), True) for each in benchmarks if each.left_out]
+    return [
+        Note(text.format(benchmark.name, len(benchmark.left_out)), True)
+        for benchmark in benchmarks
+        if benchmark.left_out
+    ]

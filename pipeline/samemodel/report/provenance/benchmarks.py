@@ -100,18 +100,22 @@ def read_experiments(run: Run) -> dict[str, list[Benchmark]]:
     experiments: dict[str, list[Benchmark]] = {}
     for experiment, name in grouped(tables["accuracy"], *_LABELS):
         own = {field: where(rows, experiment=experiment, benchmark=name) for field, rows in tables.items()}
-        each = Benchmark(experiment, name, **own)
-        if not (each.verdicts and each.similarity and where(each.curve("paper"), n_prompts=each.n_prompts)):
+        benchmark = Benchmark(experiment, name, **own)
+        if not (
+            benchmark.verdicts
+            and benchmark.similarity
+            and where(benchmark.curve("paper"), n_prompts=benchmark.n_prompts)
+        ):
             raise damaged(run.path("provenance"), f"the tables beside it lack rows of {name!r}")
-        experiments.setdefault(experiment, []).append(each)
+        experiments.setdefault(experiment, []).append(benchmark)
     return experiments
 
 
 def setting_of(benchmarks: Sequence[Benchmark]) -> str:
     return " ".join(
-        f"{each.name}: {len(each.verdicts)} children "
-        f"({sum(row['origin'] == 'made' for row in each.verdicts)} made by the pipeline), "
-        f"{len(each.known)} known models, {len(each.left_out)} left out, "
-        f"a pool of {each.verdicts[0]['pool_prompts']:,} prompts, α = {each.alpha:g}."
-        for each in benchmarks
+        f"{benchmark.name}: {len(benchmark.verdicts)} children "
+        f"({sum(row['origin'] == 'made' for row in benchmark.verdicts)} made by the pipeline), "
+        f"{len(benchmark.known)} known models, {len(benchmark.left_out)} left out, "
+        f"a pool of {benchmark.verdicts[0]['pool_prompts']:,} prompts, α = {benchmark.alpha:g}."
+        for benchmark in benchmarks
     )

@@ -20,12 +20,17 @@ def tables(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Table]:
         table for make in (accuracy, _bandit, _ranks, _sets) for table in make(experiment, benchmarks)
     ]
     apart = (_pairs, _verdicts, _siblings, _paired)
-    return together + [table for each in benchmarks for make in apart for table in make(each)]
+    return together + [table for benchmark in benchmarks for make in apart for table in make(benchmark)]
 
 
 def accuracy(experiment: str, benchmarks: Sequence[Benchmark], first: int = 0) -> list[Table]:
     """Of each curve's values of T, those from the `first`."""
-    rows = [row for each in benchmarks for tester in each.testers for row in each.curve(tester)[first:]]
+    rows = [
+        row
+        for benchmark in benchmarks
+        for tester in benchmark.testers
+        for row in benchmark.curve(tester)[first:]
+    ]
     caption = (
         f"Precision: named parents that are right. Recall: true parents found and not missed. {_BRACKETS} "
         "The test finds the most similar model, and shared training data can look like descent."
@@ -35,7 +40,7 @@ def accuracy(experiment: str, benchmarks: Sequence[Benchmark], first: int = 0) -
 
 
 def left_out(benchmarks: Sequence[Benchmark]) -> list[Table]:
-    rows = [row for each in benchmarks for row in each.left_out]
+    rows = [row for benchmark in benchmarks for row in benchmark.left_out]
     caption = "Models that could not be queried. They are in no count above; the next run tries them again."
     labels = _BENCHMARK | {"model": "{model}", "role": "{role}"}
     return listing("provenance_left_out", "Models left out", caption, rows, labels, {"cause": "{cause}"})
@@ -44,10 +49,10 @@ def left_out(benchmarks: Sequence[Benchmark]) -> list[Table]:
 def _bandit(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Table]:
     rows = [
         row | {"tester": name, "exhausted": row.get("out_of_prompts") or 0}
-        for each in benchmarks
-        for budget in distinct(each.curve("bai"), "n_prompts")
+        for benchmark in benchmarks
+        for budget in distinct(benchmark.curve("bai"), "n_prompts")
         for tester, name in (("paper", "base"), ("bai", "BAI"))
-        for row in where(each.curve(tester), n_prompts=budget)
+        for row in where(benchmark.curve(tester), n_prompts=budget)
     ]
     caption = (
         "Queries for each known model, allowed and used. Best-arm identification (BAI, Algorithm 4) drops "
@@ -59,7 +64,8 @@ def _bandit(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Table]:
 
 
 def _ranks(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Table]:
-    rows, title = [row for each in benchmarks for row in each.ranks], f"{experiment}: the true parent's rank"
+    rows = [row for benchmark in benchmarks for row in benchmark.ranks]
+    title = f"{experiment}: the true parent's rank"
     caption = (
         "Where a child's true parent stands among the known models by similarity. A tie counts against it."
     )
@@ -68,7 +74,7 @@ def _ranks(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Table]:
 
 
 def _sets(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Table]:
-    rows = [row for each in benchmarks for row in each.sets]
+    rows = [row for benchmark in benchmarks for row in benchmark.sets]
     caption = "The sets share no prompt. Brackets hold 95% intervals over children."
     title = f"{experiment}: separate sets of prompts (Table 7)"
     labels = _BENCHMARK | {"tester": "{tester}", "set": "{prompt_set}", "prompts": "{n_prompts:,}"}

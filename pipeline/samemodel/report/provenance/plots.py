@@ -48,17 +48,24 @@ def figures(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Figure]:
         return Figure(f"{slug(experiment)}_{kind}", f"{experiment}: {title}", caption, panels, xlabel, ylabel)
 
     views = [
-        (f"{each.name}, {tester}" if len(each.testers) > 1 else each.name, each, tester)
-        for each in benchmarks
-        for tester in each.testers
+        (f"{benchmark.name}, {tester}" if len(benchmark.testers) > 1 else benchmark.name, benchmark, tester)
+        for benchmark in benchmarks
+        for tester in benchmark.testers
     ]
 
     def together(lines: Lines) -> list[Panel]:
-        drawn = [(name, [y for x in METRICS for y in lines(each, tester, x)]) for name, each, tester in views]
+        drawn = [
+            (name, [y for x in METRICS for y in lines(benchmark, tester, x)])
+            for name, benchmark, tester in views
+        ]
         return [Panel(name, partial(_draw, own)) for name, own in drawn if any(line.rows for line in own)]
 
     def compared(lines: Lines, metrics: Sequence[str] = METRICS) -> list[Panel]:
-        drawn = [(f"{name}: {x}", lines(each, tester, x)) for x in metrics for name, each, tester in views]
+        drawn = [
+            (f"{name}: {x}", lines(benchmark, tester, x))
+            for x in metrics
+            for name, benchmark, tester in views
+        ]
         return [Panel(name, partial(_draw, own)) for name, own in drawn if sum(bool(x.rows) for x in own) > 1]
 
     every = [
@@ -105,7 +112,7 @@ def figures(experiment: str, benchmarks: Sequence[Benchmark]) -> list[Figure]:
         _false_parents(experiment, benchmarks),
         *map(_heat_map, benchmarks),
     ]
-    return [each for each in every if each.panels]
+    return [drawn for drawn in every if drawn.panels]
 
 
 def _beside_published(x: str, benchmark: Benchmark, tester: str, metric: str) -> list[Line]:
@@ -179,13 +186,13 @@ def _spaced(values: Sequence[int]) -> list[int]:
 def _false_parents(experiment: str, benchmarks: Sequence[Benchmark]) -> Figure:
     """A panel for each family, at each T for which α was swept."""
     panels = []
-    for each in benchmarks:
-        rows = sorted(where(each.siblings, origin="all"), key=lambda row: row["n_prompts"])
+    for benchmark in benchmarks:
+        rows = sorted(where(benchmark.siblings, origin="all"), key=lambda row: row["n_prompts"])
         rows = [row for row in rows if None not in (row["recall"], row["false_parents"])]
         for (size, family), own in grouped(rows, "n_prompts", "family").items():
-            if family != "all" and distinct(own, "alpha") != [each.alpha]:
-                title = f"{each.name}: " * (len(benchmarks) > 1) + f"{family}, T = {size:,}"
-                panels.append(Panel(title, partial(_draw_trade_off, own, each.alpha)))
+            if family != "all" and distinct(own, "alpha") != [benchmark.alpha]:
+                title = f"{benchmark.name}: " * (len(benchmarks) > 1) + f"{family}, T = {size:,}"
+                panels.append(Panel(title, partial(_draw_trade_off, own, benchmark.alpha)))
     caption = (
         f"{RATES} Each line follows α from 10⁻⁸ to 0.5. Its marker is the run's α, with 95% intervals over "
         f"draws of prompts and over children. {setting_of(benchmarks)}"

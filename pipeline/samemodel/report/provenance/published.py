@@ -29,22 +29,25 @@ def values(table: str, benchmark: Benchmark) -> list[Row]:
 def compare(benchmarks: Sequence[Benchmark]) -> list[Row]:
     return [
         {
-            "experiment": each.experiment,
-            "benchmark": each.name,
+            "experiment": benchmark.experiment,
+            "benchmark": benchmark.name,
             "source": theirs["source"],
             "setting": _describe(theirs),
             "measure": measure,
             "ours": ours[measure],
             "published": theirs[measure],
-            "left_out": len(each.left_out),
+            "left_out": len(benchmark.left_out),
         }
-        for each in benchmarks
+        for benchmark in benchmarks
         for table, own in (
-            ("provenance", [*each.curve("paper"), *each.curve("bai"), *each.controls, *each.sets]),
-            ("provenance_ranks", each.ranks),
-            ("provenance_pairs", each.pairs),
+            (
+                "provenance",
+                [*benchmark.curve("paper"), *benchmark.curve("bai"), *benchmark.controls, *benchmark.sets],
+            ),
+            ("provenance_ranks", benchmark.ranks),
+            ("provenance_pairs", benchmark.pairs),
         )
-        for theirs in values(table, each)
+        for theirs in values(table, benchmark)
         for ours in own
         if _matches(ours, theirs)
         for measure in _VALUES

@@ -12,26 +12,39 @@ from samemodel.report.setting import model_sizes
 
 def content(run: Run) -> Content:
     experiments, palette = read_experiments(run), palette_of(run)
-    models = {row["reference"] for each in experiments for row in (*each.power, *each.auroc)}
-    compared = published.compare([row for each in experiments for row in each.auc])
+    models = {
+        row["reference"] for experiment in experiments for row in (*experiment.power, *experiment.auroc)
+    }
+    compared = published.compare([row for experiment in experiments for row in experiment.auc])
     sections = [
         Section(
-            each.name,
-            findings=[*checks.calibration_notes(each), *checks.false_alarm_notes(each)],
-            figures=[*sizes.figures(each, model_sizes(run), palette), *plots.figures(each, models, palette)],
-            slider=pivots.slider(each),
-            tables=[*pivots.main_tables(each), *checks.calibration_table(each), *pivots.detail_tables(each)],
+            experiment.name,
+            findings=[*checks.calibration_notes(experiment), *checks.false_alarm_notes(experiment)],
+            figures=[
+                *sizes.figures(experiment, model_sizes(run), palette),
+                *plots.figures(experiment, models, palette),
+            ],
+            slider=pivots.slider(experiment),
+            tables=[
+                *pivots.main_tables(experiment),
+                *checks.calibration_table(experiment),
+                *pivots.detail_tables(experiment),
+            ],
         )
-        for each in experiments
+        for experiment in experiments
     ]
     return Content(
         sections=[section for section in sections if section.tables],
         published=published.blocks(compared),
-        left_out=checks.prompt_table([row for each in experiments for row in each.prompts]),
+        left_out=checks.prompt_table([row for experiment in experiments for row in experiment.prompts]),
         derived={
-            "queries": pd.DataFrame(row for each in experiments for row in derived.queries(each)),
-            "scores": pd.DataFrame(row for each in experiments for row in derived.scores(each.auroc)),
-            "false_alarms": pd.DataFrame(row for each in experiments for row in pivots.honest_rows(each)),
+            "queries": pd.DataFrame(row for experiment in experiments for row in derived.queries(experiment)),
+            "scores": pd.DataFrame(
+                row for experiment in experiments for row in derived.scores(experiment.auroc)
+            ),
+            "false_alarms": pd.DataFrame(
+                row for experiment in experiments for row in pivots.honest_rows(experiment)
+            ),
             "published": pd.DataFrame(compared),
         },
     )
@@ -40,8 +53,8 @@ def content(run: Run) -> Content:
 def summary(run: Run) -> list[Note | Table]:
     experiments = read_experiments(run)
     blocks: list[Note | Table] = []
-    for each in experiments:
-        blocks += [*pivots.main_tables(each), *checks.calibration_notes(each)]
-        if "n" in each.sweeps:
-            blocks += pivots.queries_table(each)
-    return [*blocks, *checks.prompt_notes([row for each in experiments for row in each.prompts])]
+    for experiment in experiments:
+        blocks += [*pivots.main_tables(experiment), *checks.calibration_notes(experiment)]
+        if "n" in experiment.sweeps:
+            blocks += pivots.queries_table(experiment)
+    return [*blocks, *checks.prompt_notes([row for experiment in experiments for row in experiment.prompts])]

@@ -47,9 +47,9 @@ def slider(experiment: Experiment) -> Slider | None:
     """Power at each q that every case has."""
     rows = last_epochs(experiment.power)
     by_q, cases = grouped(rows, "q"), len(grouped(rows, *SUBJECT, "test"))
-    if len(q := sorted(each for (each,), own in by_q.items() if len(own) == cases)) < 2:
+    if len(q := sorted(share for (share,), own in by_q.items() if len(own) == cases)) < 2:
         return None
-    return Slider(q, [table for each in q for table in _compared("", "Power", "", by_q[each,], rows)])
+    return Slider(q, [table for share in q for table in _compared("", "Power", "", by_q[share,], rows)])
 
 
 def _compared(

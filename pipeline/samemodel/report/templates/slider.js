@@ -2,8 +2,8 @@
 for (const box of document.querySelectorAll(".slider")) {
   const input = box.querySelector("input");
   const show = () => {
-    for (const each of box.querySelectorAll("[data-values]")) {
-      each.textContent = JSON.parse(each.dataset.values)[input.value];
+    for (const cell of box.querySelectorAll("[data-values]")) {
+      cell.textContent = JSON.parse(cell.dataset.values)[input.value];
     }
     input.setAttribute("aria-valuetext", box.querySelector("output").textContent);
   };

@@ -25,7 +25,7 @@ class Tally:
 
     @classmethod
     def stack(cls, draws: Sequence["Tally"]) -> "Tally":
-        arrays = zip(*((each.hits, each.shared, each.all_agree) for each in draws), strict=True)
+        arrays = zip(*((draw.hits, draw.shared, draw.all_agree) for draw in draws), strict=True)
         return cls(draws[0].size, *map(np.stack, arrays))
 
     @property

@@ -28,9 +28,7 @@ class ProvenanceResult:
     parent: str | None
     similarity: dict[str, float]  # every candidate and control, most similar first
     withheld: str | None = None  # the candidate that would be the parent under the paper's tester
-    weights: dict[str, float] = field(
-        default_factory=dict
-    )  # each model's, if the tester fits a blend of them
+    weights: dict[str, float] = field(default_factory=dict)  # each model's, if the tester fits a blend
     evidence: str | None = None  # what named the parent: "weights" or "outputs"
     family: tuple[str, ...] = ()  # with no parent: related models that the evidence cannot choose among
     outputs_parent: str | None = None  # the verdict of the outputs alone

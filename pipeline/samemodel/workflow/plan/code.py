@@ -15,7 +15,10 @@ S = TypeVar("S", bound=Spec)
 
 def with_code(spec: S, *definitions: Value, files: Iterable[Path] = ()) -> S:
     """The spec, named also by its stage's source, and by the tests, scores and files that it is given."""
-    given = [*(each.key for each in definitions), *map(sha256, sorted(filter(Path.is_file, files)))]
+    given = [
+        *(definition.key for definition in definitions),
+        *map(sha256, sorted(filter(Path.is_file, files))),
+    ]
     return replace(spec, code_hash=digest([stage_source(spec.module()), given]))
 
 

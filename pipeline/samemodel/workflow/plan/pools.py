@@ -89,10 +89,10 @@ def plan_pool(case: Case, size: PoolConfig, config: Config, sources: Sources) ->
     targets: tuple[Score | ScoreReplies, ...]
     if case.is_endpoint:
         collect = plan_collect(variant.name, references[0], size.responses, config, sources)
-        targets = tuple(ScoreReplies(target=collect, reference=each) for each in references)
+        targets = tuple(ScoreReplies(target=collect, reference=block) for block in references)
     else:
         targets = tuple(
-            Score(target=replace(target, block=each.block), reference=each) for each in references
+            Score(target=replace(target, block=block.block), reference=block) for block in references
         )
     settings: dict[str, str | float | None] = {
         "epoch": epoch,

@@ -76,12 +76,12 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
 
 def _token_scores(pool: PoolJobs) -> tuple[tuple[ScoreTokens, ...], ...]:
     """As many of the references stand for honest responses as the target has."""
-    targets = [each.target if isinstance(each, Score) else each for each in pool.targets]
+    targets = [target.target if isinstance(target, Score) else target for target in pool.targets]
     count = pool.targets[0].target.count
     return tuple(
         tuple(
-            ScoreTokens(responses=each, reference=reference, count=min(count, reference.count))
-            for each, reference in zip(side, pool.references, strict=True)
+            ScoreTokens(responses=responses, reference=reference, count=min(count, reference.count))
+            for responses, reference in zip(side, pool.references, strict=True)
         )
         for side in (pool.references, targets)
     )

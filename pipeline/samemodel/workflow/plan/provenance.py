@@ -69,7 +69,7 @@ def _trials(name: str, listed_models: ListedModels, config: Config) -> Provenanc
         return None
     parents = read_models(paths["parents"])
     controls = read_models(paths["controls"]) if "controls" in paths else []
-    controls = [each for each in controls if each not in parents]
+    controls = [name for name in controls if name not in parents]
     # As in the authors' code, a child that is itself a known model is skipped.
     children = [
         Child(name=child, parent=parent, note=benchmark.notes.get(child, ""))
@@ -104,7 +104,7 @@ def _trials(name: str, listed_models: ListedModels, config: Config) -> Provenanc
 
 
 def _families(benchmark: BenchmarkConfig, models: Collection[str]) -> Iterator[Family]:
-    members = [model for lineages in benchmark.families.values() for each in lineages for model in each]
+    members = [model for lineages in benchmark.families.values() for lineage in lineages for model in lineage]
     for model in members:
         if model not in models:
             raise UserError(f"{model} is in a benchmark's families but on none of its lists. Add it to one.")

@@ -36,7 +36,7 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
 
 
 def _rows(local: Rows, planned: Trials) -> Rows:
-    trials = ProviderTrials(**{each.name: getattr(planned, each.name) for each in fields(Trials)})
+    trials = ProviderTrials(**{field.name: getattr(planned, field.name) for field in fields(Trials)})
     trials = replace(trials, calibrate=True)  # unused here, but part of the artifact's name
     collect = first.target if isinstance(first := trials.targets[0], ScoreReplies) else None
     labels, settings = dict(local.labels), dict(local.settings)

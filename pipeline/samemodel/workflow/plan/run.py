@@ -97,9 +97,9 @@ class Plan:
 
     def require_results(self) -> None:
         """After a run: what is gone or broken may be left out, but not everything."""
-        settled = [each.settled(partial(left_out.cause, self.cache)) for each in self.tables]
-        causes = [str(dict(labels)["cause"]) for each in settled for labels in each.left_out]
-        if causes and not any(each.has_results for each in settled):
+        settled = [tables.settled(partial(left_out.cause, self.cache)) for tables in self.tables]
+        causes = [str(dict(labels)["cause"]) for tables in settled for labels in tables.left_out]
+        if causes and not any(tables.has_results for tables in settled):
             raise UserError("\n".join(dict.fromkeys(causes)))
 
     def begin(self) -> None:

@@ -30,9 +30,7 @@ class Tables(RunOutput):
     left_out: tuple[Cells, ...] = ()  # the labels of rows that cannot be made, with the cause
     keeps_pools: bool = False
     pins: str = field(default="{}", compare=False)  # JSON
-    causes: tuple[tuple[str, str], ...] = field(
-        default=(), compare=False
-    )  # of the artifacts that were left out
+    causes: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # of the artifacts left out
     description: str = field(compare=False)
     command: str = field(compare=False)
     config: str = field(compare=False)

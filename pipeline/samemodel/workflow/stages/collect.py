@@ -22,6 +22,6 @@ def run(spec: Collect, out: Path, context: Context) -> None:
         Client(endpoint, spec.budget), context.cache, spec.collection, lambda _, x: context.progress(x or 0)
     )
     replies = model.sample(
-        [replace(asked, prompt=each, sample=i) for each in prompts for i in range(spec.count)]
+        [replace(asked, prompt=prompt, sample=i) for prompt in prompts for i in range(spec.count)]
     )
     pd.DataFrame(map(Exchange.to_row, replies)).convert_dtypes().to_parquet(out / "replies.parquet")

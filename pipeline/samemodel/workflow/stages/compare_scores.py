@@ -12,7 +12,7 @@ from samemodel.workflow.specs.trials import CompareScores
 
 
 def run(spec: CompareScores, out: Path, context: Context) -> None:
-    scores = {each.name: each.load() for each in spec.scores}
+    scores = {score.name: score.load() for score in spec.scores}
     references = read_blocks([context.open(block) for block in spec.references], scores)
     targets = read_blocks([context.open(block) for block in spec.targets], scores)
     # With one seed, every score is judged on the same draws.

@@ -1,4 +1,4 @@
-"""How often each test rejects one provider, and what is odd about its set-up."""
+"""How often each test rejects one provider, and what is odd about its serving configuration."""
 
 import math
 from dataclasses import asdict
@@ -19,7 +19,7 @@ from samemodel.workflow.stages.trials import design_of
 
 
 def run(spec: ProviderTrials, out: Path, context: Context) -> None:
-    tests, findings, times, missing = {each.name: each.load() for each in spec.definitions}, [], [], 0
+    tests, findings, times, missing = {test.name: test.load() for test in spec.definitions}, [], [], 0
     sides = Sides.read(spec, context)
     if sides.screened:
         screened, references = sides.screened

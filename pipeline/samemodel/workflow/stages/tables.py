@@ -78,12 +78,12 @@ def _replace_rows(path: Path, experiment: str, fresh: list[pd.DataFrame]) -> Non
 def _record(spec: Tables, cache: Cache) -> ExperimentRecord:
     revisions, packages, hardware = {}, defaultdict(set), set()
     seconds: Counter[str] = Counter()
-    for each in ancestry(spec.inputs()):
-        for source in (each, *vars(each).values()):
+    for job in ancestry(spec.inputs()):
+        for source in (job, *vars(job).values()):
             if isinstance(source, Download | Dataset):
                 revisions[source.repository] = source.commit
-        if manifest := cache.manifest(each):
-            seconds.update({each.stage: manifest.seconds})
+        if manifest := cache.manifest(job):
+            seconds.update({job.stage: manifest.seconds})
             hardware.add(manifest.hardware)
             for name, version in manifest.packages.items():
                 packages[name].add(version)

@@ -50,7 +50,7 @@ def run(spec: specs.Trials, out: Path, context: Context) -> None:
         rows = pd.MultiIndex.from_product([spec.q, spec.suspect_scores.names], names=["q", "suspect"])
         table = pd.DataFrame({name: values.ravel() for name, values in found.items()}, rows)
         write_tables(out, estimates=table.reset_index().assign(trials=spec.trials))
-    for test in (each for each in tests.values() if isinstance(each, Sequential)):
+    for test in (test for test in tests.values() if isinstance(test, Sequential)):
         needed = queries_needed(test, Trials(pool, design, spec.seed))
         low, median, high = np.quantile(needed, [0.25, 0.5, 0.75], axis=1, method="inverted_cdf")
         stopping = pd.DataFrame({"q": spec.q, "median": median, "low": low, "high": high})

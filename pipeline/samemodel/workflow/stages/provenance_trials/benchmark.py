@@ -67,8 +67,8 @@ class Case:
 
 def cases(benchmark: Benchmark, families: Sequence[Family]) -> list[Case]:
     """Every child as listed; again without its parent's lineage; and each known member without its own."""
-    family = {model: each.name for each in families for lineage in each.lineages for model in lineage}
-    lineages = {model: lineage for each in families for lineage in each.lineages for model in lineage}
+    family = {model: family.name for family in families for lineage in family.lineages for model in lineage}
+    lineages = {model: lineage for family in families for lineage in family.lineages for model in lineage}
 
     def orphan(model: str, root: str, origin: str) -> Case:
         hidden = frozenset(lineages.get(root, [root])).intersection(benchmark.known)

@@ -201,7 +201,7 @@ class _Trials:
             return {}
         rng = self.stream(f"draws {k}")
         prompts = (self.pool.draw(sizes[-1], k, rng) for _ in range(self.design.draws))
-        draws = stack([self.pool.judge(each, sizes, tester) for each in prompts], 1)
+        draws = stack([self.pool.judge(drawn, sizes, tester) for drawn in prompts], 1)
         return {size: Verdicts(draws.best[i], draws.pvalue[i]) for i, size in enumerate(sizes)}
 
     def stream(self, name: str) -> Generator:

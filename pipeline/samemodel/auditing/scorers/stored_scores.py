@@ -26,7 +26,7 @@ _CHUNK = 32  # rows in a file of the cache, so that a kill loses no more
 _SCORED = ("reasoning", "tool_calls", "token_ids", "logprobs", "temperature")
 
 
-class Readings:
+class StoredScores:
     """One model is loaded at a time, and only for a chunk that the cache lacks."""
 
     def __init__(self, weights: Weights, limit: int | None):
