@@ -67,6 +67,13 @@ def test_the_configuration_that_was_sampled_with_is_fitted(served):
     assert found.p_value > 0.05
 
 
+def test_a_truncation_that_only_comes_with_a_servers_defaults_is_not_named(monkeypatch):
+    server = Configuration(1.0, Decoding(top_p=0.9995, repetition_penalty=1.5))
+    monkeypatch.setattr("samemodel.models.serving.fit.defaults", lambda _: {server: "a server's defaults"})
+    served = Configuration(0.5, Decoding(repetition_penalty=1.5))
+    assert fitted(served).configuration == served
+
+
 def test_the_stated_configuration_and_one_within_a_tenth_of_it_need_no_other():
     assert fitted(STATED) is fitted(Configuration(0.48)) is None
 

@@ -96,12 +96,9 @@ def test_a_suspect_is_named_only_if_its_own_test_rejects_and_a_share_of_it_fits(
     assert ("nf4" in headline(audit), "50% of the queries" in audit.summary) == (named, named)
 
 
-@pytest.mark.parametrize(
-    ("most", "fits", "limit"),
-    [(0.111, True, "12%"), (1, True, None), (0.995, True, None), (0, True, None), (0.1, False, None)],
-)
-def test_a_suspect_is_ruled_out_only_above_a_limit_that_the_responses_set(most, fits, limit):
-    audit = verdict(suspects=["nf4"], ruled_out={"nf4": most}, share=Share("nf4", 0, 0, most, fits))
+@pytest.mark.parametrize(("most", "limit"), [(0.111, "12%"), (1, None), (0.995, None), (0, None)])
+def test_a_suspect_is_ruled_out_only_above_a_limit_that_the_responses_set(most, limit):
+    audit = verdict(suspects=["nf4"], ruled_out={"nf4": most}, share=Share("nf4", 0, 0, most, True))
     assert re.findall(r"nf4 answers more than (\S+)", audit.summary) == ([limit] if limit else [])
     assert ("nf4" in said(audit, "Not ruled out")) == (not limit)
 

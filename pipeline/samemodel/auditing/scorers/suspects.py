@@ -87,7 +87,8 @@ def shares(names: Sequence[str], observed: Observed) -> dict[str, Any]:
         return {}
     best = int(likeliest(target := ratios.target[known, 0]))
     found = estimate_share(target, ratios.nulls[0][known], ratios.own[known])
-    most = 1 - known.mean() * (1 - found.ci_high)  # The suspect may have given every missing response.
+    high = np.where(found.fits, found.ci_high, 1)  # An interval that is only the nearest bounds nothing.
+    most = 1 - known.mean() * (1 - high)  # The suspect may have given every missing response.
     share = Share(names[best], *(column[best].item() for column in found))
     return {"share": share, "ruled_out": dict(zip(names, most.round(3).tolist(), strict=True))}
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from samemodel.decoding import NUMBERS, ORDERS, PENALTIES, Decoding
+from samemodel.decoding import NUMBERS, ORDERS, PENALTIES, TRUNCATIONS, Decoding
 from samemodel.models.engine import Engine
 from samemodel.models.engine.sampler import History
 from samemodel.models.serving.candidates import Candidates
@@ -56,6 +56,7 @@ def fit_configuration(
     search = Search(likelihood.of, Space(starts, sorted({given, *far}), list(ROUND_VALUES)))
     if search.merit(best := search.best()) < search.merit(stated) + SETTING_COST:
         return None
+    best = _without_idle_truncation(best, stated, likelihood)
     gain = likelihood.of(best) - likelihood.of(stated)
     return Fit(best, gain, _pvalue(likelihood, search, seed))
 
@@ -122,6 +123,18 @@ def infer_from(
     likelihood = Likelihood(candidates)
     best = (search := Search(likelihood.of, space)).best()
     return Inferred(_plausible(search), starts.get(best, ""), _pvalue(likelihood, search, seed))
+
+
+def _without_idle_truncation(
+    fitted: Configuration, stated: Configuration, likelihood: Likelihood
+) -> Configuration:
+    """A server's defaults come as a set. Of its truncations, only those that the responses show are named."""
+    for name in TRUNCATIONS:
+        without = fitted.replacing({name: getattr(stated.decoding, name)})
+        is_a_change = without.changes(stated).keys() - ORDERS
+        if is_a_change and likelihood.of(without) > likelihood.of(fitted) - SETTING_COST:
+            fitted = without
+    return fitted
 
 
 def _shows_a_token(texts: Sequence[History], ignored: Collection[int]) -> bool:

@@ -37,10 +37,6 @@ def shows_in_near_ties(audit: Verdict) -> bool:
 
 
 def limits(audit: Verdict) -> dict[str, int]:
-    """The most percent of the queries that a suspect can have answered, for those that have such a limit.
-
-    Where no share fits the responses, the interval is only the nearest one, and bounds nothing.
-    """
-    unfit = audit.share.suspect if audit.share and not audit.share.fits else None
+    """The most percent of the queries that a suspect can have answered, for those that have such a limit."""
     percents = {name: math.ceil(100 * share - 1e-6) for name, share in audit.ruled_out.items()}
-    return {name: percent for name, percent in percents.items() if 0 < percent < 100 and name != unfit}
+    return {name: percent for name, percent in percents.items() if 0 < percent < 100}
