@@ -9,7 +9,12 @@ def shrink(config: Config) -> Config:
     """Keep the responses for each prompt and the batch size, which decide the memory that a job needs."""
     prompts = config.mmd.samples
     experiments = {
-        name: replace(experiment, pool=replace(experiment.pool, prompts=prompts), sweep=SweepConfig())
+        name: replace(
+            experiment,
+            pool=replace(experiment.pool, prompts=prompts),
+            sweep=SweepConfig(),
+            audits={case: replace(entry, count=1) for case, entry in experiment.audits.items()},
+        )
         for name, experiment in config.experiments.items()
     }
     return replace(

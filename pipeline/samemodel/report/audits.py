@@ -32,7 +32,10 @@ def summary(run: Run) -> list[Note | Table]:
 
 
 def _counts(run: Run) -> list[Row]:
-    cases = grouped(run.rows("audits", _CASE | _SIZE | {"verdict": TEXT}), *_CASE, *_SIZE)
+    """Each seed has its own, since seeds share prompts."""
+    rows = run.all_seeds("audits", _CASE | _SIZE | {"verdict": TEXT})
+    named = [x | {"case": f"{x['case']}, seed {x['seed']}"} if x.get("seed") is not None else x for x in rows]
+    cases = grouped(named, *_CASE, *_SIZE)
     return [
         dict(zip([*_CASE, *_SIZE], case, strict=True))
         | {"audits": len(audits)}

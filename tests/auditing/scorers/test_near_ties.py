@@ -123,3 +123,11 @@ def test_a_run_measures_it(project):
     project.build("variant=", variants, "tests=[near_ties]", "lr.suspects=[rtn8]", *design)
     power = project.table("power").pivot_table("power", "variant", "q")
     assert power.loc[["rtn8", "bf16+batch-8"], [0, 1]].to_numpy().tolist() == [[0, 1], [0, 0]]
+
+
+def test_a_suspect_may_have_given_every_missing_response(ties, monkeypatch):
+    monkeypatch.setattr("samemodel.auditing.scorers.summed.Summed._ruled_out", lambda *_: 0.2)
+    rows = log("bfloat16")
+    blank = [row | {"response": ""} for row in rows[96:]]
+    assert ties(rows).ruled_out["rtn8"] == pytest.approx(0.2, abs=0.03)
+    assert ties([*rows[:96], *blank]).ruled_out["rtn8"] == pytest.approx(0.25 + 0.75 * 0.2, abs=0.03)

@@ -77,6 +77,14 @@ def test_a_case_that_cannot_run_is_refused(project, case, message):
         project.build(*experiment(project, bad={"count": 1, "options": STATED, **case}))
 
 
+def test_a_smoke_run_has_one_audit_a_case_and_a_variant_is_not_ignored(project):
+    cases = experiment(project, served={"count": 12, "options": STATED})
+    (rows,) = project.plan(*cases, "smoke=true").tables[0].rows
+    assert len(rows.source.blocks) == 1
+    with pytest.raises(UserError, match="takes no variant="):
+        project.plan(*cases, "variant=nf4")
+
+
 @pytest.mark.skipif(not (LLAMA / "llama-server").exists(), reason="needs `make llama-server`")
 def test_an_honest_llama_server_is_not_accused(project, monkeypatch):
     """With its default settings, on the real model."""

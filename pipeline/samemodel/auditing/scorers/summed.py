@@ -104,9 +104,9 @@ class Summed(Evidence):
         )
         # Copies from a cache would count twice in the likelihood.
         first = tested & ~self.rows.duplicated("prompt").to_numpy()
-        return replace(
-            verdict, details=details, ruled_out={name: self._ruled_out(name, first) for name in names}
-        )
+        known = tested.sum() / max(kept.sum(), 1)  # The suspect may have given every missing response.
+        limits = {name: round(float(1 - known * (1 - self._ruled_out(name, first))), 3) for name in names}
+        return replace(verdict, details=details, ruled_out=limits)
 
     def _ruled_out(self, name: str, rows: Mask) -> float:
         """By the disputed near ties of greedy responses, or else by the likelihood of sampled ones."""

@@ -21,7 +21,7 @@ def ruled_out(audit: Verdict) -> Iterator[str]:
         if suspects.shows_in_near_ties(audit):
             yield "Ordinary sampling settings. They cannot make the responses' choices match a suspect."
         elif _has_weights(audit):
-            yield "Ordinary sampling settings. No temperature, top-k, top-p or penalty was found to fit."
+            yield "The temperatures, top-k, top-p and penalties that were tried. None was found to fit."
     elif audit.verdict == "no-evidence":
         queries = "the queries that were just added" if audit.series else "such queries"
         for name, percent in suspects.limits(audit).items():
@@ -74,7 +74,7 @@ def _other_causes(audit: Verdict) -> Iterator[str]:
         yield f"Another substitute that resembles {name}."
     else:
         yield "Any kind of substitute: quantized weights, a fine-tuned model or another model."
-    yield "The right weights, with a hidden system prompt or an unusual sampler."
+    yield "The right weights, with a hidden system prompt or a setting that was not tried."
     yield f"In a long audit, the right weights in another precision than {audit.settings.dtype}."
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
+from samemodel.bundle import CONF
 from samemodel.config.schema import AuditsConfig, Config, ExperimentConfig, PoolConfig
 from samemodel.config.validate import between, require_range
 from samemodel.decoding import NEARLY_GREEDY
@@ -22,6 +23,8 @@ _AT_ONCE = 5  # audits in one artifact, which share a server's start
 
 def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iterator[Rows]:
     sources.pins.is_bundled = False  # An audit needs the model, so it keeps no pools for --from.
+    if experiment.variants:
+        raise UserError("An experiment of audits takes no variant=. Each of its cases names its own.")
     for name, entry in experiment.audits.items():
         _check(name, entry)
         references = [entry.reference] if entry.reference else experiment.references
@@ -42,17 +45,22 @@ def _rows(name: str, entry: AuditsConfig, case: Case, config: Config, sources: S
         compute=replace(config.compute, block=size),
     )
     pool = plan_pool(case, PoolConfig(size * entry.count, 1, 2), sampled, sources)
+    if case.is_endpoint:
+        raise UserError(f"The audits {name} name an endpoint. Use samemodel audit for it.")
     responses = [scored.target for scored in pool.targets if isinstance(scored, Score)]
     server = _server(entry, sources.weights(case.reference))
+    name += f", epoch {case.variant.training.epoch}" if case.variant.training else ""
     labels = {"case": name, "reference": case.reference, "prompts": case.prompts}
     settings = {
         "server": entry.server,
         "served": entry.format if server else case.variant.name,
+        "dtype": config.dtype,
         "queries": options["n"],
         "max_tokens": options["max_tokens"],
         "alpha": options["alpha"],
         "options": json.dumps(entry.options),
     }
+    read = [*CONF.glob("test/*"), *CONF.glob("variant/*")]  # by each audit, for its tests and suspects
     for start in range(0, entry.count, _AT_ONCE):
         own = tuple(responses[start : start + _AT_ONCE])
         audits = Audits(
@@ -63,7 +71,11 @@ def _rows(name: str, entry: AuditsConfig, case: Case, config: Config, sources: S
             options=json.dumps(options, sort_keys=True),
             label=name,
         )
-        yield Rows(source=with_code(audits), labels=tuple(labels.items()), settings=tuple(settings.items()))
+        yield Rows(
+            source=with_code(audits, files=read),
+            labels=tuple(labels.items()),
+            settings=tuple(settings.items()),
+        )
 
 
 def _server(entry: AuditsConfig, checkpoint: Checkpoint) -> Server | None:

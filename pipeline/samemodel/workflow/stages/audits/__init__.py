@@ -29,6 +29,7 @@ def run(spec: Audits, out: Path, context: Context) -> None:
         require_known(f"option of the audits {spec.label}", option, _OPTIONS)
     options |= {
         "reference": context.open(spec.reference.weights),
+        "dtype": options.get("dtype", spec.reference.dtype),
         "cache_dir": runtime.cache_dir,
         "device": runtime.device,
         "trust_remote_code": runtime.remote_code,
@@ -38,8 +39,10 @@ def run(spec: Audits, out: Path, context: Context) -> None:
         if spec.server:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=out)))
             options |= stack.enter_context(serving(spec.server, spec.reference, folder, context))
+            options["collection"] = folder.name  # An earlier server may have had this port, and this name.
             targets = [{"prompts": _prompts(block, context)} for block in spec.blocks]
         else:
+            options["template_date"] = spec.reference.date
             targets = [{"responses": _log(responses, context)} for responses in spec.responses]
         for block, target in zip(spec.blocks, targets, strict=True):
             rows.append({"first_prompt": block.start} | _row(audit(**options, **target, seed=block.start)))

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -25,7 +25,7 @@ from samemodel.workflow.stages.build_gguf import FILE
 
 _HOST, _NAME = "127.0.0.1", "served"
 _CONTEXT = 4096
-_START_SECONDS = 600
+_START_SECONDS, _STOP_SECONDS = 600, 30
 _SYSTEM_TURN = re.compile(r"<\|im_start\|>system\n(.*?)<\|im_end\|>")
 
 
@@ -109,6 +109,9 @@ class _Launch:
                 yield
             finally:
                 process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_STOP_SECONDS)
+                process.kill()
 
     def _answers(self, route: str) -> bool:
         connection = HTTPConnection(_HOST, self.port, timeout=5)
