@@ -43,6 +43,15 @@ def test_auc_needs_q_from_0_to_1_in_any_order(curves_of, make_pool, make_design)
     assert np.isnan([partial.auc, partial.auc_low, partial.auc_high]).all()
 
 
+def test_the_interval_from_a_few_values_of_q_holds_the_auc_from_many(curves_of, make_pool, make_design):
+    few, many = (
+        curves_of(make_pool(prompts=400, shift=0.5), make_design(q=q), seed=0, tests=("rut",))[0]
+        for q in [(0, 0.05, 1), tuple(np.linspace(0, 1, 21))]
+    )
+    assert few.auc + 0.1 < many.auc < few.auc_high
+    assert many.auc_high == pytest.approx(np.trapezoid(many.ci_high, many.q))
+
+
 def test_serving_repeated_prompts_honestly_blinds_only_mmd(curves_of, make_pool, make_design):
     pool, design = make_pool(responses=8, references=28, shift=0.25), make_design(q=(1,), mmd_samples=8)
     constant, unrepeated = (

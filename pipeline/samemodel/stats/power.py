@@ -20,6 +20,7 @@ from samemodel.stats.queries import TARGET_POWER
 from samemodel.stats.trials import RESAMPLED_POOLS, Trials
 
 _FEWEST_QUERIES = 8
+_WIDE_STEP = 0.051  # of q; the default steps are 0.05
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,15 @@ def _power_curve(name: str, test: Test, pool: Pool, design: Design, seed: int) -
     low, high = power_interval(margins, resampled * small_pool_factor(prompts, share), share)
     luck = np.array([_area(q, curve) for curve in (resampled > 0).mean(-1).T])
     # A lucky pool lifts the whole curve at once, so the bounds' areas bound the area.
-    return PowerCurve(name, q, power, low, high, _area(q, power), _area(q, low), _area(q, high), luck)
+    bounds = _area(q, low, np.minimum), _area(q, high, np.maximum)
+    return PowerCurve(name, q, power, low, high, _area(q, power), *bounds, luck)
 
 
-def _area(q: Floats, power: Floats) -> float:
+def _area(q: Floats, power: Floats, bound: np.ufunc | None = None) -> float:
+    """By trapezoids. In a wide step the curve may lie anywhere between its ends, so a bound takes one."""
     if q.min() > 0 or q.max() < 1:
         return math.nan
     order = np.argsort(q)
-    return float(np.trapezoid(power[order], q[order]))
+    steps, before, after = np.diff(q[order]), power[order][:-1], power[order][1:]
+    heights = (before + after) / 2
+    return float(steps @ (np.where(steps > _WIDE_STEP, bound(before, after), heights) if bound else heights))

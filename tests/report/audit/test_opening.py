@@ -126,7 +126,7 @@ def test_the_opening_counts_the_responses_that_were_not_used():
 def test_two_endpoints_that_differ_rule_out_no_sampling_settings():
     different = verdict({"rut": REJECTS})
     trusted = replace(different, settings=replace(SETTINGS, trusted=True))
-    assert ["sampling" in said(audit, "Ruled out") for audit in (different, trusted)] == [True, False]
+    assert ["temperature" in said(audit, "Ruled out") for audit in (different, trusted)] == [True, False]
 
 
 def test_the_text_fits_the_terminal_but_a_command_stays_whole(monkeypatch):
@@ -138,6 +138,6 @@ def test_the_text_fits_the_terminal_but_a_command_stays_whole(monkeypatch):
 
 def test_several_audits_each_have_their_headline_before_any_statistic():
     first, statistics = as_table([("a", EXAMPLES[1]), ("b", "It refused.")], 0.05).split("The statistics")
-    assert first.startswith("1. a\n   DIFFERENT: the responses do not come from org/model")
+    assert first.startswith("1. a\n   DIFFERENT: the responses do not fit org/model")
     assert ("2. b\n   TROUBLE: It refused." in first, "p =" in first) == (True, False)
     assert "1. DIFFERENT    p = 0.002" in statistics

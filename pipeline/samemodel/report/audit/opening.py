@@ -48,7 +48,7 @@ def headline(audit: Verdict) -> str:
         return f"NO EVIDENCE that the responses differ from {_whose(audit)}."
     if audit.settings.trusted:
         return f"DIFFERENT: the responses differ from {_whose(audit)}."
-    first = f"DIFFERENT: the responses do not come from {audit.settings.reference} at these settings."
+    first = f"DIFFERENT: the responses do not fit {audit.settings.reference} at these settings."
     return f"{first} They point to the suspect {name}." if (name := suspects.pointed_to(audit)) else first
 
 

@@ -75,7 +75,8 @@ def _other_causes(audit: Verdict) -> Iterator[str]:
     else:
         yield "Any kind of substitute: quantized weights, a fine-tuned model or another model."
     yield "The right weights, with a hidden system prompt or a setting that was not tried."
-    yield f"In a long audit, the right weights in another precision than {audit.settings.dtype}."
+    if not suspects.shows_in_near_ties(audit):
+        yield f"In a long audit, the right weights in another precision than {audit.settings.dtype}."
 
 
 def _what_can_pass(audit: Verdict) -> Iterator[str]:

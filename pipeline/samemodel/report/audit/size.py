@@ -94,7 +94,8 @@ def _of_tokens(effect: Excess) -> Iterator[str]:
         yield f"The same model gives 100%. An honest server's rounding can give {math.exp(-effect.band):.1%}."
     else:
         value, likely = _worded(".3g", effect.value, effect.low, effect.high)
-        yield f"The server's token probabilities are nearer to the suspect's by {value}{likely}."
+        yield "The log-probabilities that the server reports were set beside a suspect's and the reference's."
+        yield f"The suspect's squared error is smaller by {value} a response{likely}."
         yield "The same model gives 0 or less."
 
 

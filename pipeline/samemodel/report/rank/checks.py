@@ -8,6 +8,7 @@ from samemodel.report.pivots import listing
 from samemodel.report.rank.experiments import CASE, HONEST, REASONS, Experiment, largest_q
 from samemodel.report.rank.naming import label_columns, labelled, phrase, setting_of, subject
 from samemodel.report.run import Row, distinct, grouped, where
+from samemodel.stats.calibration import LEVEL
 
 
 def calibration_notes(experiment: Experiment) -> list[Note]:
@@ -20,7 +21,8 @@ def calibration_notes(experiment: Experiment) -> list[Note]:
         )
         return [Note(text, warning=True)]
     pvalues = ", ".join(f"{row['p_value']:.2g}" for row in checks)
-    return [Note(f"honest passes the calibration check (p = {pvalues}).")] if checks else []
+    text = f"honest passes the calibration check (p = {pvalues}), which fails under {LEVEL:g}."
+    return [Note(text)] if checks else []
 
 
 def calibration_table(experiment: Experiment) -> list[Table]:
