@@ -48,12 +48,13 @@ GREEDY := prompts.file=gsm8k_test.jsonl max_new_tokens=40 n=25 pool.responses=1
 
 evidence: install servers vllm gsm8k_test.jsonl
 	$(EVIDENCE) experiment=quantization m=30 'tests=[rut,pit]' 'q=[0,0.1,0.25,0.5,1]'
-	$(EVIDENCE) experiment=false_alarms dtype=bfloat16 m=20 'tests=[rut]' 'q=[0,1]' trials=2000
+	$(EVIDENCE) experiment=false_alarms dtype=bfloat16 m=20 pool.references=30 'tests=[rut]' 'q=[0,1]' trials=2000
 	$(EVIDENCE) experiment=near_ties_honest $(GREEDY) 'variant=[bf16+honest,bf16+batch-8,fp16]' \
 		'tests=[near_ties]' 'q=[0,1]' trials=2000 temperature=0.001 m=2 pool.prompts=500 pool.references=3
 	$(EVIDENCE) experiment=near_ties $(GREEDY) 'tests=[rut]' 'q=[0,0.25,0.5,0.75,1]' prompts.max_tokens=80 \
 		m=10 pool.prompts=75 pool.references=12 compute.block=25 \
 		lr.references=3 lr.responses=1 lr.suspect_samples=2 'lr.precisions=[float32]'
+	$(EVIDENCE) experiment=audits
 	PATH=$(SERVERS):$$PATH $(EVIDENCE) experiment=servers
 
 gsm8k_test.jsonl:

@@ -1,4 +1,3 @@
-description: How often the default verdict's tests reject an honest provider, on a large pool.
+description: How often the default verdict's tests reject an honest provider.
 variants: [honest]
 more_tests: [pit]
-pool: {prompts: 200, responses: 10, references: 30}

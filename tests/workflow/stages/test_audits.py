@@ -94,5 +94,5 @@ def test_an_honest_llama_server_is_not_accused(project, monkeypatch):
     cases = experiment(project, llama={"count": 1, "server": "llama-server", "options": options})
     done = project.samemodel("run", *cases, "reference=")
     assert done.returncode == 0, done.stderr
-    (row,) = project.table("audits").fillna("").to_dict("records")
-    assert (row["verdict"], row["tested"], row["findings"]) == ("no-evidence", 16, "")
+    (row,) = project.table("audits").to_dict("records")
+    assert (row["verdict"], row["tested"], pd.isna(row["findings"])) == ("no-evidence", 16, True)
