@@ -54,7 +54,6 @@ evidence: install servers vllm gsm8k_test.jsonl
 	$(EVIDENCE) experiment=near_ties $(GREEDY) 'tests=[rut]' 'q=[0,0.25,0.5,0.75,1]' prompts.max_tokens=80 \
 		m=10 pool.prompts=75 pool.references=12 compute.block=25 \
 		lr.references=3 lr.responses=1 lr.suspect_samples=2 'lr.precisions=[float32]'
-	$(EVIDENCE) experiment=audits
 	PATH=$(SERVERS):$$PATH $(EVIDENCE) experiment=servers
 
 gsm8k_test.jsonl:
