@@ -39,6 +39,18 @@ def test_each_row_is_what_audit_says_of_its_own_block_of_prompts(project):
     assert table["p_value"][1] == pytest.approx(found.p_value, rel=1e-3)
 
 
+def test_an_audit_goes_on_without_a_row_that_is_set_aside(project, monkeypatch):
+    def with_an_echo(*arguments):
+        rows = read_responses(*arguments)
+        return rows.assign(
+            raw=rows["raw"].mask(rows["prompt"] == max(rows["prompt"], key=len), rows["prompt"])
+        )
+
+    monkeypatch.setattr("samemodel.workflow.stages.audits.read_responses", with_an_echo)
+    project.build(*experiment(project, served={"count": 1, "variant": "bf16", "options": STATED}))
+    assert project.table("audits")["tested"].tolist() == [7]
+
+
 def test_the_report_counts_every_audit_with_an_exact_interval(tmp_path):
     case = {
         "experiment": "mine",

@@ -42,7 +42,8 @@ def run(spec: Audits, out: Path, context: Context) -> None:
             options["collection"] = folder.name  # An earlier server may have had this port, and this name.
             targets = [{"prompts": _prompts(block, context)} for block in spec.blocks]
         else:
-            options["template_date"] = spec.reference.date
+            # A log is taken whole. Asking for n rows would fail if one of them were set aside.
+            options |= {"n": None, "template_date": spec.reference.date}
             targets = [{"responses": _log(responses, context)} for responses in spec.responses]
         for block, target in zip(spec.blocks, targets, strict=True):
             rows.append({"first_prompt": block.start} | _row(audit(**options, **target, seed=block.start)))
