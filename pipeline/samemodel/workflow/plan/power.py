@@ -99,7 +99,7 @@ def _tie_scores(
         reader = greedy(replace(reference, model=replace(reference.model, dtype="float32")))
         model = as_scorer(for_near_ties(suspect), reader.model)
         scores = ScoreTokens(responses=greedy(responses), reference=reader, count=1)
-        return ScoreTies(scores=scores, suspect=model, label=suspect.name)
+        return ScoreTies(scores=scores, suspect=replace(model, dtype="float32"), label=suspect.name)
 
     return tuple(
         (
