@@ -63,6 +63,11 @@ def estimate_share(target: Scores, reference: Scores, own: Scores) -> ShareEstim
     )
 
 
+def with_missing(bound: float, answered: float) -> float:
+    """A bound on a suspect's share of the answered queries, as one on all: it may have had every other."""
+    return round(float(1 - answered * (1 - bound)), 3)
+
+
 def accuracy(trials: Trials) -> Accuracy:
     own, count = ratios_of(trials.pool).own, trials.design.trials
     parts: list[Floats] = []

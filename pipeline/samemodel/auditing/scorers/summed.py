@@ -14,6 +14,7 @@ from samemodel.auditing.scorers.protocol import Evidence
 from samemodel.auditing.spool import Spool
 from samemodel.stats import near_ties
 from samemodel.stats.observed import Mask, Observed, Sums
+from samemodel.stats.share import with_missing
 from samemodel.stats.tokens import KINDS, Tokens, above_zero, share_ruled_out
 
 SHOWN = 5  # of the most surprising responses
@@ -104,8 +105,8 @@ class Summed(Evidence):
         )
         # Copies from a cache would count twice in the likelihood.
         first = tested & ~self.rows.duplicated("prompt").to_numpy()
-        known = tested.sum() / max(kept.sum(), 1)  # The suspect may have given every missing response.
-        limits = {name: round(float(1 - known * (1 - self._ruled_out(name, first))), 3) for name in names}
+        answered = tested.sum() / max(kept.sum(), 1)
+        limits = {name: with_missing(self._ruled_out(name, first), answered) for name in names}
         return replace(verdict, details=details, ruled_out=limits)
 
     def _ruled_out(self, name: str, rows: Mask) -> float:

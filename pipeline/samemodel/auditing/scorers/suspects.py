@@ -20,7 +20,7 @@ from samemodel.jobs.stages.serving import load_codec
 from samemodel.stats.lr import expected_power, likeliest
 from samemodel.stats.observed import Observed
 from samemodel.stats.pool import Ratios
-from samemodel.stats.share import estimate_share
+from samemodel.stats.share import estimate_share, with_missing
 from samemodel.store.spec import Spec, ancestry
 
 
@@ -88,9 +88,9 @@ def shares(names: Sequence[str], observed: Observed) -> dict[str, Any]:
     best = int(likeliest(target := ratios.target[known, 0]))
     found = estimate_share(target, ratios.nulls[0][known], ratios.own[known])
     high = np.where(found.fits, found.ci_high, 1)  # An interval that is only the nearest bounds nothing.
-    most = 1 - known.mean() * (1 - high)  # The suspect may have given every missing response.
+    limits = {name: with_missing(bound, known.mean()) for name, bound in zip(names, high, strict=True)}
     share = Share(names[best], *(column[best].item() for column in found))
-    return {"share": share, "ruled_out": dict(zip(names, most.round(3).tolist(), strict=True))}
+    return {"share": share, "ruled_out": limits}
 
 
 def _made(weights: Weights, suspects: Sequence[Variant], blocks: Sequence[Generate]) -> SuspectScores:

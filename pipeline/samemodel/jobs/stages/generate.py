@@ -4,13 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from samemodel.decoding import Decoding
 from samemodel.exchange import Exchange
 from samemodel.jobs.context import Context
 from samemodel.jobs.specs.responses import Generate
-from samemodel.jobs.stages.responses import scored, write_responses
+from samemodel.jobs.stages.responses import sampled_prompts, scored, write_responses
 from samemodel.jobs.stages.serving import serve
 from samemodel.store.spec import digest
 
@@ -19,8 +17,7 @@ _SAMPLING_SHARE = 0.85  # of a reference's job, for the progress bar; the rest i
 
 def run(spec: Generate, out: Path, context: Context) -> None:
     block = spec.block
-    prompts = pd.read_parquet(context.open(block.sample) / "prompts.parquet").prompt.tolist()
-    prompts = prompts[block.start : block.stop]
+    prompts = sampled_prompts(context.open(block.sample))[block.start : block.stop]
     sampling = context.part(0, _SAMPLING_SHARE if spec.is_reference else 1)
     model = replace(serve(spec.model, sampling), use_generate=spec.use_generate, will_score=spec.is_reference)
     decoding: dict[str, Any] = dict(spec.decoding)

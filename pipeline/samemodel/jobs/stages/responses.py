@@ -32,6 +32,11 @@ def write_responses(artifact: Path, rows: Sequence[dict[str, Any]] | pd.DataFram
     pd.DataFrame(rows).to_parquet(artifact / "responses.parquet", index=False, **packing)
 
 
+def sampled_prompts(artifact: Path) -> list[str]:
+    """Those of a `sample_prompts` artifact, in its order."""
+    return pd.read_parquet(artifact / "prompts.parquet")["prompt"].tolist()
+
+
 def read_responses(artifact: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
     return pd.read_parquet(artifact / "responses.parquet", columns=None if columns is None else list(columns))
 

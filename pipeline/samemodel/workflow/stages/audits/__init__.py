@@ -15,7 +15,7 @@ from samemodel.config.names import require_known
 from samemodel.jobs.context import Context
 from samemodel.jobs.specs.responses import Block, Generate
 from samemodel.jobs.stages.frames import write_tables
-from samemodel.jobs.stages.responses import read_responses
+from samemodel.jobs.stages.responses import read_responses, sampled_prompts
 from samemodel.workflow.specs.audits import Audits
 from samemodel.workflow.stages.audits.servers import serving
 
@@ -52,9 +52,7 @@ def run(spec: Audits, out: Path, context: Context) -> None:
 
 
 def _prompts(block: Block, context: Context) -> pd.DataFrame:
-    return pd.read_parquet(context.open(block.sample) / "prompts.parquet")[block.start : block.stop][
-        ["prompt"]
-    ]
+    return pd.DataFrame({"prompt": sampled_prompts(context.open(block.sample))[block.start : block.stop]})
 
 
 def _log(responses: Generate, context: Context) -> pd.DataFrame:
