@@ -9,13 +9,16 @@ import pytest
 import torch
 
 from plain_model import assert_traces, logits_of, random_prompts
-from samemodel.models.engine import Engine, attention, batching, core, tree
+from samemodel.models.engine import Engine, attention, batching, core, linear, tree
 from tiny import ARCHITECTURES, END, EOS, tiny_model
 
 NEED_FALLBACK = {"qwen3_5_text", "gpt_neo", "bloom"}
 ON_TREE = [name for name in ARCHITECTURES if name not in NEED_FALLBACK]
 # On both sides of the windows, 8 and 24. The last two are equal, and the first begins every other.
 PROMPTS = random_prompts(1, 5, 20, 40) + random_prompts(9) * 2
+
+# Their padding is both shorter and longer than what they share.
+INSTRUCTED = [random_prompts(14)[0] + own[::-1] for own in random_prompts(1, 3, 8, 20, 22)]
 
 
 def sample(engine, prompts=PROMPTS, count=6, seeds=None, **options):
@@ -149,7 +152,9 @@ def test_batches_of_generate_do_not_repeat_each_others_random_numbers():
     assert len(set(map(tuple, group))) == 6
 
 
-@pytest.mark.parametrize("prompts", [PROMPTS, PROMPTS[1:]], ids=["read each time", "read once"])
+@pytest.mark.parametrize(
+    "prompts", [PROMPTS, PROMPTS[1:], INSTRUCTED], ids=["read each time", "read once", "one system prompt"]
+)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_positions_are_right_under_left_padding(architecture, prompts):
     model = tiny_model(architecture, attn_implementation="eager")
@@ -158,6 +163,23 @@ def test_positions_are_right_under_left_padding(architecture, prompts):
         logits = logits_of(model, prompt + tokens)[len(prompt) - 1 : -1]
         # Two tokens may all but tie for the lead.
         assert logits[range(6), tokens].tolist() == pytest.approx(logits.amax(-1).tolist(), abs=1e-3)
+
+
+def test_generate_reads_a_system_prompt_once():
+    model, read = tiny_model(), []
+    model.get_input_embeddings().register_forward_hook(lambda _, given, __: read.append(given[0].shape))
+    sample(Engine(model), INSTRUCTED, 2, max_new_tokens=1, use_generate=True)
+    assert read == [(1, 35), (5, 35 - 13), (10, 1)]
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_layers_that_generate_gets_round_as_torchs_own_do(dtype, monkeypatch):
+    monkeypatch.setattr(linear, "has_bfloat16", lambda: False)
+    layers = linear.unemulated_layers(tiny_model().to(dtype), 1e9)
+    assert layers
+    for (layer, _), forward in layers.items():
+        x = torch.randn(50, layer.in_features, generator=torch.Generator().manual_seed(0)).to(dtype)
+        assert (forward(x) == layer(x)).float().mean() > 0.99
 
 
 def limit_memory(monkeypatch, rows):

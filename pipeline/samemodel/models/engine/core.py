@@ -14,8 +14,8 @@ from samemodel.decoding import PLAIN, Decoding
 from samemodel.models.engine import plain, tree
 from samemodel.models.engine.attention import Indices
 from samemodel.models.engine.batching import Cost, MemoryCost, batch_size, budget_bytes, estimate_share
-from samemodel.models.engine.linear import has_one_dnn, int8_layers
-from samemodel.models.engine.patch import Patch
+from samemodel.models.engine.linear import has_one_dnn, int8_layers, unemulated_layers
+from samemodel.models.engine.patch import Patch, replaced
 from samemodel.models.engine.selfcheck import mismatch
 from samemodel.models.engine.vocabulary import Tokens, Trace
 
@@ -95,7 +95,9 @@ class Engine:
                 )
 
             # An architecture that failed the self-check is not trusted to ignore padding either.
-            return self._map(generate, prompts, counts, max_new_tokens, self._memory.generate, use_generate)
+            cost, ragged = self._memory.generate, use_generate
+            with replaced(unemulated_layers(self.model, self._spare) if use_generate else {}):
+                return self._map(generate, prompts, counts, max_new_tokens, cost, ragged)
         traced = traced and not self._int8
         rescore = traced and self.model.dtype != torch.float32
         uniforms = [np.random.default_rng(seed).random((count, max_new_tokens)) for seed in seeds]

@@ -24,8 +24,7 @@ def faster_layers(model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool) 
     if model.device.type != "cpu":
         return {}
     # Emulated half precision is 3 to 8 times slower than float32 rounded at the end, for the same sums.
-    native = one_dnn and model.dtype == torch.bfloat16 and has_bfloat16()
-    arithmetic = model.dtype if native else torch.float32
+    arithmetic = model.dtype if one_dnn and not _is_emulated(model.dtype) else torch.float32
     layers: list[Any] = [x for x in model.modules() if type(x) in (torch.nn.Linear, Conv1D) or _is_4bit(x)]
     # Where a layer has a `forward` of its own, a quantizer or accelerate has put it there.
     layers = [x for x in layers if "forward" not in vars(x)]
@@ -36,6 +35,15 @@ def faster_layers(model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool) 
     return {
         (x, "forward"): _forward(x, model.dtype, arithmetic, one_dnn, copy, is_head=x is head) for x in layers
     }
+
+
+def unemulated_layers(model: PreTrainedModel, spare_bytes: float) -> Replacements:
+    """For `generate`, which otherwise keeps the model's own layers. They use public operators alone."""
+    return faster_layers(model, spare_bytes, one_dnn=False) if _is_emulated(model.dtype) else {}
+
+
+def _is_emulated(dtype: torch.dtype) -> bool:
+    return dtype != torch.float32 and not (dtype == torch.bfloat16 and has_bfloat16())
 
 
 def has_one_dnn() -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import DynamicCache, GenerationConfig, PreTrainedModel
+from transformers import DynamicCache, DynamicLayer, GenerationConfig, PreTrainedModel
 
 from samemodel.decoding import Decoding
 from samemodel.models.engine.sampler import shaped
@@ -50,10 +50,10 @@ def sample(
     own, model.generation_config = model.generation_config, settings
     try:
         ids, mask = ids.to(model.device), mask.long().to(model.device)
-        cache = _read_once(model, ids, mask) if share_prompts and min(map(len, prompts)) > 1 else {}
-        torch.manual_seed(seed)
         # transformers 5.17 has no other name for the cache.
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            cache = _read_once(model, ids, mask) if share_prompts and min(map(len, prompts)) > 1 else {}
+            torch.manual_seed(seed)
             output = model.generate(input_ids=ids, attention_mask=mask, logits_processor=[shape], **cache)
     finally:
         model.generation_config = own
@@ -63,16 +63,41 @@ def sample(
 def _read_once(model: PreTrainedModel, ids: Tensor, mask: Tensor) -> dict[str, Any]:
     """The cache of all but each row's last token, with equal rows computed once, as in beam search."""
     distinct, rows = torch.stack([ids, mask], 1)[..., :-1].unique_consecutive(dim=0, return_inverse=True)
-    read = model.generate(
-        input_ids=distinct[:, 0],
-        attention_mask=distinct[:, 1],
-        max_new_tokens=1,
-        return_dict_in_generate=True,
-    )
-    if not isinstance(read.past_key_values, DynamicCache):
+    ids, mask = distinct.unbind(1)
+    if (cache := _read(model, ids, mask, _opening(model, ids, mask))) is None:
         return {}
-    read.past_key_values.reorder_cache(rows)
-    return {"past_key_values": read.past_key_values}
+    cache.reorder_cache(rows)
+    return {"past_key_values": cache}
+
+
+def _opening(model: PreTrainedModel, ids: Tensor, mask: Tensor) -> DynamicCache | None:
+    """The cache of as many columns as all rows begin with equal tokens, such as a system prompt's."""
+    pads, columns = (mask == 0).sum(1), torch.arange(ids.shape[1], device=ids.device)
+    unpadded = ids.gather(1, (columns + pads[:, None]) % len(columns))
+    shortest, longest = len(columns) - int(pads.max()), int(pads.argmin())
+    shared = int((unpadded == unpadded[0]).all(0)[: shortest - 1].cumprod(0).sum())
+    if shared * (len(ids) - 1) <= len(columns):
+        return None
+    # The longest row is read whole, since some rotary embeddings depend on the length.
+    cache: Any = _read(model, ids[[longest]], mask[[longest]], None)
+    if cache is None or any(type(layer) is not DynamicLayer for layer in cache.layers):
+        return None  # A window or a recurrent state has not kept the first tokens.
+    places = (columns[:shared] - pads[:, None]).clamp(min=0)
+    for layer in (layer for layer in cache.layers if layer.is_initialized):
+        layer.keys, layer.values = (
+            x[0][:, places.to(x.device)].transpose(0, 1) for x in (layer.keys, layer.values)
+        )
+    return cache
+
+
+def _read(
+    model: PreTrainedModel, ids: Tensor, mask: Tensor, cache: DynamicCache | None
+) -> DynamicCache | None:
+    known = {} if cache is None else {"past_key_values": cache}
+    read = model.generate(
+        input_ids=ids, attention_mask=mask, max_new_tokens=1, return_dict_in_generate=True, **known
+    )
+    return read.past_key_values if isinstance(read.past_key_values, DynamicCache) else None
 
 
 def last_logits(model: PreTrainedModel, sequences: Sequence[Tokens], count: int) -> Tensor:
