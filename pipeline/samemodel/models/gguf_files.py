@@ -13,7 +13,8 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from samemodel.errors import Unavailable
 
 _PROGRAM = "llama-quantize"
-_SMOLLM2 = "llama", 49_152  # its architecture, and the size of its vocabulary
+# llama.cpp's name for how text is split, by the architecture and the size of the vocabulary: SmolLM2, SmolLM3.
+_PRE_TOKENIZERS = {("llama", 49_152): "smollm", ("smollm3", 128_256): "llama-bpe"}
 
 
 def quantize(whole: Path, rounded: Path, recipe: str) -> None:
@@ -39,24 +40,26 @@ def named(model: PreTrainedModel, weights: Mapping[str, torch.Tensor]) -> dict[s
 
 def write_weights(model: PreTrainedModel, weights: Mapping[str, torch.Tensor], path: Path) -> None:
     """A file that can be quantized, but not served."""
-    _finish(_begin(model, path), weights)
+    _finish(_begin(model, path, "llama"), weights)
 
 
 def write_servable(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, path: Path) -> None:
-    """A file in float32, of a model that is built as SmolLM2 is."""
+    """A file in float32, of a model that is built as SmolLM2 or SmolLM3 is."""
     config, described = model.config, json.loads(tokenizer.backend_tokenizer.to_str())
-    if (config.model_type, len(tokenizer)) != _SMOLLM2:
-        raise Unavailable("Only SmolLM2's models can be converted for llama-server and Ollama.")
-    writer = _begin(model, path)
+    if not (pre_tokenizer := _PRE_TOKENIZERS.get((config.model_type, len(tokenizer)))):
+        raise Unavailable("Only SmolLM2's and SmolLM3's models can be converted for llama-server and Ollama.")
+    writer = _begin(model, path, config.model_type)
     writer.add_file_type(gguf.LlamaFileType.ALL_F32)
     writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
 
-    vocabulary, kinds = described["model"]["vocab"], gguf.TokenType
-    added = {token["id"] for token in described["added_tokens"]}
+    vocabulary, kinds = tokenizer.get_vocab(), gguf.TokenType
+    added = {
+        x["id"]: kinds.CONTROL if x["special"] else kinds.USER_DEFINED for x in described["added_tokens"]
+    }
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
-    writer.add_token_list(sorted(vocabulary, key=vocabulary.get))
-    writer.add_token_types([kinds.CONTROL if at in added else kinds.NORMAL for at in range(len(vocabulary))])
+    writer.add_tokenizer_pre(pre_tokenizer)
+    writer.add_token_list(sorted(vocabulary, key=vocabulary.__getitem__))
+    writer.add_token_types([added.get(at, kinds.NORMAL) for at in range(len(vocabulary))])
     writer.add_token_merges([" ".join(pair) for pair in described["model"]["merges"]])
     writer.add_bos_token_id(config.bos_token_id)
     writer.add_eos_token_id(config.eos_token_id)
@@ -72,8 +75,8 @@ def write_servable(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, p
     _finish(writer, weights)
 
 
-def _begin(model: PreTrainedModel, path: Path) -> gguf.GGUFWriter:
-    config, writer = model.config.get_text_config(), gguf.GGUFWriter(path, "llama", use_temp_file=True)
+def _begin(model: PreTrainedModel, path: Path, architecture: str) -> gguf.GGUFWriter:
+    config, writer = model.config.get_text_config(), gguf.GGUFWriter(path, architecture, use_temp_file=True)
     writer.add_block_count(config.num_hidden_layers)
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)

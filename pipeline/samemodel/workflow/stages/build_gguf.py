@@ -5,6 +5,7 @@ from pathlib import Path
 from samemodel.jobs.context import Context
 from samemodel.jobs.stages.serving import load
 from samemodel.models import gguf_files
+from samemodel.models.loading import own_dtype
 from samemodel.workflow.specs.audits import BuildGguf
 
 FILE = "model.gguf"
@@ -12,7 +13,8 @@ _RECIPES = {"float32": "F32", "float16": "F16", "bfloat16": "BF16", "q8_0": "Q8_
 
 
 def run(spec: BuildGguf, out: Path, context: Context) -> None:
-    loaded, whole = load(spec.base, "float32", context), out / "whole.gguf"
+    dtype = own_dtype(context.open(spec.base), context.runtime.remote_code)
+    loaded, whole = load(spec.base, dtype, context), out / "whole.gguf"
     gguf_files.write_servable(loaded.model, loaded.tokenizer, whole)
     gguf_files.quantize(whole, out / FILE, _RECIPES[spec.format])
     whole.unlink()

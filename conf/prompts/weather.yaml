@@ -1,0 +1,1 @@
+file: bundled:prompts/weather.jsonl
