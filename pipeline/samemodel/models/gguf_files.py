@@ -13,7 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from samemodel.errors import Unavailable
 
 _PROGRAM = "llama-quantize"
-# llama.cpp's name for how text is split, by the architecture and the size of the vocabulary: SmolLM2, SmolLM3.
+# llama.cpp's name for how SmolLM2 and SmolLM3 split text, by their architecture and vocabulary size.
 _PRE_TOKENIZERS = {("llama", 49_152): "smollm", ("smollm3", 128_256): "llama-bpe"}
 
 
