@@ -16,7 +16,7 @@ from samemodel.report.content import printable
 if TYPE_CHECKING:
     from samemodel.tracing.result import Traced
 
-ENOUGH_MODELS = 10  # the size of the paper's smaller benchmark, on which 4 gave a precision of 0.55
+ENOUGH_MODELS = 8  # the fewest with which over 95% of the named parents were right, in results/hard
 _BEYOND_SIBLINGS = 0.7  # a similarity; the closest published pair that was trained apart has 0.64
 _NEARLY = 0.85
 
