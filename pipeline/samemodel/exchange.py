@@ -18,6 +18,7 @@ ERRORS = {
     "replayed": "repeated from a cache",
     "canned": "with a text that another prompt got too, as from a cache or a filter",
 }
+UNANSWERED = ("failed", "replayed")  # Two endpoints can still be compared on replies with any other error.
 SETTINGS = ("temperature", "max_tokens", "api", "system_prompt", "template_date")
 
 

@@ -24,6 +24,13 @@ def test_it_counts_each_call_once(log, capsys):
     assert (found["first"]["prompt"], found["first"]["response"]) == ("Why?\n", "So.\x1b[2J")
 
 
+def test_a_reply_whose_reasoning_is_hidden_can_still_be_compared(tmp_path, capsys):
+    rows = [{"prompt": "Why?", "response": "So.", "error": error} for error in ("hidden_reasoning", "failed")]
+    (log := tmp_path / "log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert main(["inspect", str(log)]) == 0
+    assert "2 found, 0 usable with the weights, and 1 in a comparison" in capsys.readouterr().out
+
+
 def test_it_shows_the_first_call_and_names_a_broken_line(log, capsys):
     assert main(["inspect", log, "--where", "temperature=0.7"]) == 0
     shown = capsys.readouterr().out

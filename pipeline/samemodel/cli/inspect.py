@@ -51,7 +51,9 @@ def main(arguments: Sequence[str]) -> int:
 
 def _lines(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "Format:", summary.format
-    yield "Calls:", f"{summary.calls:,} found, {summary.usable:,} usable"
+    more = f" with the weights, and {summary.comparable:,} in a comparison without them"
+    counts = f"{summary.calls:,} found, {summary.usable:,} usable"
+    yield "Calls:", counts + (more if summary.comparable > summary.usable else "")
     yield from _labelled("Set aside:", [f"{count:,} {why}" for why, count in summary.set_aside.most_common()])
     yield from _labelled("Errors:", summary.errors)
     yield "Models:", _short(", ".join(summary.models)) or UNSTATED

@@ -6,7 +6,7 @@ from typing import Any
 
 from samemodel.conversation import Conversation
 from samemodel.decoding import NUMBERS
-from samemodel.exchange import ERRORS, Exchange
+from samemodel.exchange import ERRORS, UNANSWERED, Exchange
 from samemodel.inputs.cells import cell
 from samemodel.inputs.logs import Log, LoggedCall
 
@@ -18,6 +18,7 @@ _MOST_VALUES, _MOST_ERRORS = 20, 5
 class Summary:
     formats: Counter[str] = field(default_factory=Counter)
     usable: int = 0
+    comparable: int = 0  # with another endpoint's, which needs no weights
     set_aside: Counter[str] = field(default_factory=Counter)  # by the reason, in words that follow a count
     errors: list[str] = field(default_factory=list)  # of the first rows that cannot be read
     models: dict[str, None] = field(default_factory=dict)  # that were asked for, or that answered
@@ -48,6 +49,7 @@ class Summary:
             "format": self.format,
             "calls": self.calls,
             "usable": self.usable,
+            "comparable": self.comparable,
             "set_aside": dict(self.set_aside.most_common()),
             "errors": self.errors,
             "models": list(self.models),
@@ -67,6 +69,7 @@ class Summary:
             )
         if not (reply := call.exchange):
             return
+        self.comparable += not call.skipped and reply.error not in UNANSWERED
         if not call.skipped and reply.error and not (reply.error == "tool_call" and reply.tool_calls):
             self.set_aside[ERRORS[reply.error]] += 1
         elif not call.skipped:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 from samemodel.auditing.config import require_enough
 from samemodel.auditing.result import Answerer, Details, Finding, Part, Settings, Traffic, Usage, Verdict
-from samemodel.auditing.scorers.sides import MISSING
 from samemodel.auditing.scorers.trusted_replies import as_sent
 from samemodel.auditing.sources.endpoint import Endpoint
 from samemodel.auditing.sources.file import File
 from samemodel.auditing.spool import Spool
-from samemodel.exchange import Exchange
+from samemodel.exchange import UNANSWERED, Exchange
 from samemodel.inputs.logs import Entry
 from samemodel.jobs.running import Runner
 from samemodel.stats.observed import Effect
@@ -89,7 +88,7 @@ def verdict_on(
         tests={test: Part(p_value, 1, rejects)},
         n=n,
         effect=effect,
-        missing=dict(Counter(str(reply.error) for reply in replies if reply.error in MISSING)),
+        missing=dict(Counter(str(reply.error) for reply in replies if reply.error in UNANSWERED)),
         findings=tuple(replace(finding, explains=finding.explains and not rejects) for finding in findings),
         settings=settings.with_decoding(replies),
         usage=Usage.of(replies),

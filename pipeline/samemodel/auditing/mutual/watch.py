@@ -10,10 +10,10 @@ from samemodel.auditing.mutual.gathered import Gathered, question_of, unanswered
 from samemodel.auditing.result import Finding, Verdict, Watch
 from samemodel.auditing.schedules.series import Series
 from samemodel.auditing.schedules.series_state import Day, Trace
-from samemodel.auditing.scorers.sides import MISSING, Side, first_words
+from samemodel.auditing.scorers.sides import Side, first_words
 from samemodel.auditing.spool import Spool
 from samemodel.errors import UserError
-from samemodel.exchange import Exchange
+from samemodel.exchange import UNANSWERED, Exchange
 from samemodel.jobs.running import Runner
 from samemodel.models.reasoning import untagged
 from samemodel.stats.drift import DriftResult, watch_drift
@@ -75,7 +75,7 @@ class DriftSeries(Series):
                     "temperature": reply.temperature,
                 }
                 for reply in replies
-                if reply.error not in MISSING
+                if reply.error not in UNANSWERED
             ]
             days.append(Day(self._key, day, {}, list(map(Trace.of, replies)), len(rows), rows))
 

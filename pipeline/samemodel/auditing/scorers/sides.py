@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from samemodel.auditing.result import Finding
-from samemodel.exchange import Exchange
+from samemodel.exchange import UNANSWERED, Exchange
 from samemodel.models.reasoning import answer_of, thinks, untagged
 from samemodel.stats.features import MOST_WORDS, word_starts
 from samemodel.stats.observed import Mask
 from samemodel.stats.replays import find_replays
 
-MISSING = ("failed", "replayed")
 _LONG = 100  # characters, which sampling seldom gives twice
 _FEWEST_FIXED = 3  # prompts; fewer among many may be recitations
 
@@ -27,7 +26,7 @@ class Side:
 
     @cached_property
     def answered(self) -> Mask:
-        return np.array([reply.error not in MISSING for reply in self.replies], bool)
+        return np.array([reply.error not in UNANSWERED for reply in self.replies], bool)
 
     @cached_property
     def independent(self) -> Mask:
