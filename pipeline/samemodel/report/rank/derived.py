@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from samemodel.report.rank.experiments import HONEST, LABELS, SETTINGS, SUBJECT, Experiment
+from samemodel.report.rank.experiments import LABELS, SETTINGS, SUBJECT, Experiment, is_honest
 from samemodel.report.run import Row, distinct, grouped, where
 from samemodel.stats.queries import TARGET_POWER, queries_needed
 
@@ -14,7 +14,7 @@ def queries(experiment: Experiment) -> list[Row]:
     """The queries that each test needs at each q, from its power at the run's n, at fewer, and in a sweep."""
     fewer = [row | {"n": row["queries"]} for row in where(experiment.fewer_queries, sweep=None)]
     tried = [*experiment.base, *fewer, *where(experiment.power, sweep="n")]
-    substitutes = [row for row in tried if HONEST not in row["variant"].split("+") and row["q"] > 0]
+    substitutes = [row for row in tried if not is_honest(row) and row["q"] > 0]
     found: list[Row] = []
     for rows in grouped(substitutes, *SUBJECT).values():
         needed = (row for own in grouped(rows, "test").values() for row in _queries(own))

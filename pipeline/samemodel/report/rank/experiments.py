@@ -10,6 +10,7 @@ from samemodel.report.run import Row, Run, distinct, grouped, where
 from samemodel.report.tables import FLAG, INTEGER, NUMBER, SHARE, TEXT, damaged
 
 HONEST = "honest"
+_SAME_WEIGHTS = {HONEST, "fp32", "bf16", "fp16", "batch-1", "batch-8"}  # they change only the rounding
 REASONS = ("empty", "filtered", "duplicate", "too_long")  # for which a prompt is left out
 SWEEPS = {
     "n": "queries, n",
@@ -110,6 +111,10 @@ def last_epochs(rows: Sequence[Row]) -> list[Row]:
     """The rows at the base setting, with each trained variant at its last epoch alone."""
     subjects = grouped(where(rows, sweep=None), *ALL_EPOCHS).values()
     return [row for own in subjects for row in where(own, epoch=max(distinct(own, "epoch"), key=_epoch))]
+
+
+def is_honest(row: Row) -> bool:
+    return set(row["variant"].split("+")) <= _SAME_WEIGHTS
 
 
 def largest_q(rows: Sequence[Row]) -> float:

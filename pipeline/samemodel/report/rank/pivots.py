@@ -7,12 +7,11 @@ from statistics import fmean
 from samemodel.report.content import Cell, Slider, Table
 from samemodel.report.pivots import BLANK, by_test, listing, with_interval
 from samemodel.report.rank import derived
-from samemodel.report.rank.experiments import HONEST, SUBJECT, Experiment, last_epochs
+from samemodel.report.rank.experiments import HONEST, SUBJECT, Experiment, is_honest, last_epochs
 from samemodel.report.rank.naming import labelled, setting_of
 from samemodel.report.run import Row, distinct, grouped, where
 from samemodel.stats.queries import TARGET_POWER
 
-_SAME_WEIGHTS = {HONEST, "fp32", "bf16", "fp16", "batch-1", "batch-8"}  # they change only the rounding
 _TABULATED_Q = (0, 0.1, 0.25, 0.5, 1)  # as shares of the largest q
 _READING = "Brackets hold 95% intervals; bold marks one above all the other tests'."
 _POWER = f"The share of trials that reject, when a share q of the queries is substituted. {_READING}"
@@ -70,7 +69,7 @@ def _power_at_each_q(name: str, power: Sequence[Row]) -> list[Table]:
 
 def honest_rows(experiment: Experiment) -> list[Row]:
     """Where the reference is served in another precision, each honest provider's rate of rejection."""
-    rows = [row for row in where(experiment.base, q=1) if set(row["variant"].split("+")) <= _SAME_WEIGHTS]
+    rows = [row for row in where(experiment.base, q=1) if is_honest(row)]
     return [] if distinct(rows, "variant") == [HONEST] else rows
 
 

@@ -35,6 +35,8 @@ def plan(experiment: ExperimentConfig, config: Config, sources: Sources) -> Iter
 
 
 def _rows(name: str, entry: AuditsConfig, case: Case, config: Config, sources: Sources) -> Iterator[Rows]:
+    if case.is_endpoint:
+        raise UserError(f"The audits {name} name an endpoint. Use samemodel audit for it.")
     options = {"n": config.n, "max_tokens": config.max_new_tokens, "alpha": config.alpha, **entry.options}
     size = options.get("choose_from") or options["n"]
     require_range(f"In the audits {name}, n", size, between(2, 100_000))
@@ -45,8 +47,6 @@ def _rows(name: str, entry: AuditsConfig, case: Case, config: Config, sources: S
         compute=replace(config.compute, block=size),
     )
     pool = plan_pool(case, PoolConfig(size * entry.count, 1, 2), sampled, sources)
-    if case.is_endpoint:
-        raise UserError(f"The audits {name} name an endpoint. Use samemodel audit for it.")
     responses = [scored.target for scored in pool.targets if isinstance(scored, Score)]
     server = _server(entry, sources.weights(case.reference))
     name += f", epoch {case.variant.training.epoch}" if case.variant.training else ""
