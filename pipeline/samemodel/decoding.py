@@ -27,6 +27,7 @@ CONSTRAINTS: dict[str, tuple[object, ...]] = {
     "response_format": ("text", {"type": "text"}),
     "tool_choice": ("auto",),
 }
+GREEDY = 0.1  # Under this temperature, rounding decides more tokens than sampling does.
 NEARLY_GREEDY = 1e-3  # a temperature that stands for 0, where a local model has to sample
 _WIDE_TOP_K = 1000  # for a server that takes neither 0 nor -1
 

@@ -25,6 +25,7 @@ from samemodel.stats.pool import Design, Pool
 from samemodel.stats.trials import Batch, Trials
 from samemodel.store.cache import Cache
 from tiny import tiny_model, tiny_tokenizer
+from tiny_logs import logged
 
 N, M = 20, 9
 
@@ -132,3 +133,14 @@ def test_the_engine_and_an_endpoint_answer_the_same_queries(project, proxy):
     assert ours == theirs
     with pytest.raises(samemodel.UserError, match="cannot score"):
         remote.score(local.sample(queries))
+
+
+@pytest.mark.parametrize(("model", "verdict"), [(0, "no-evidence"), (1, "different")])
+def test_nearly_greedy_responses_get_the_test_that_allows_for_rounding(project, model, verdict):
+    found = samemodel.audit(project.reference, logged(range(20), model=model, temperature=0.05))
+    assert (found.verdict, list(found.tests)) == (verdict, ["greedy"])
+
+
+def test_a_flag_of_the_rank_tests_keeps_them_at_such_a_temperature(project):
+    found = samemodel.audit(project.reference, logged(range(20), temperature=0.05), reference_samples=5)
+    assert list(found.tests) == ["rut", "surprise"]

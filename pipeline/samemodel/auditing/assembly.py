@@ -32,6 +32,7 @@ from samemodel.auditing.sources.protocol import Source
 from samemodel.auditing.tests import Tests
 from samemodel.bundle import locate
 from samemodel.conversation import Conversation
+from samemodel.decoding import GREEDY
 from samemodel.errors import UserError
 from samemodel.exchange import Exchange
 from samemodel.jobs.running import Runner
@@ -127,8 +128,10 @@ def _endpoint(options: Options, saved: File | None, series: Series | None) -> En
 
 def _tests(options: Options, asked: Exchange, runner: Runner) -> Tests:
     method, is_trusted = options.method, bool(options.trusted or options.trusted_log)
-    if asked.temperature == 0 and not is_trusted:
-        default = "tokens"  # Greedy responses cannot be ranked.
+    # Greedy responses cannot be ranked, and the ranks of nearly greedy ones would show honest rounding.
+    is_nearly_greedy = asked.temperature is not None and asked.temperature < GREEDY
+    if not is_trusted and (asked.temperature == 0 or (is_nearly_greedy and not options.implies_ranks)):
+        default = "tokens"
     else:
         default = "sequential" if method.stop_early or method.series else "wording" if is_trusted else "pit"
     # In less precision, the reference's own rounding would be a part of every suspect's push.

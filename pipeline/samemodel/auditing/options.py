@@ -128,6 +128,11 @@ class Options:
     def has_reference(self) -> bool:
         return bool(self.call.given.keys() & set(REFERENCES))
 
+    @property
+    def implies_ranks(self) -> bool:
+        """Whether a flag would lose its use, or a series its evidence so far, with the test of tokens."""
+        return bool(self.call.given.keys() & {*_SAMPLED_ONLY, "suspect", "series"})
+
     def require_unsampled(self) -> None:
         for name in self.call.given.keys() & set(_SAMPLED_ONLY):
             raise UserError(f"The test of tokens samples no references. Leave out {flag(name)}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -18,6 +19,12 @@ from samemodel.stats.wording import usual_permutations, wording_pvalue
 
 UNIT = "dissimilarity of wording, on a scale of 0 to 1"
 _NO_WIDTH = 1e-9
+
+
+class _Dissimilarity(Effect):
+    def over_looks(self, looks: int) -> Self:
+        wider = super().over_looks(looks)
+        return replace(wider, low=max(wider.low, 0), high=min(wider.high, 1))
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ class Wording(Test):
         texts, strata, _ = as_compared(observed)
         found = dissimilarity(word_vectors(texts), strata) if texts else UNKNOWN
         found = with_width(found, texts, strata.prompts.tolist())
-        return Effect(found.value, found.low, found.high, UNIT, int(strata.sides.sum()))
+        return _Dissimilarity(found.value, found.low, found.high, UNIT, int(strata.sides.sum()))
 
     def margins(self, trials: Trials) -> Iterator[Floats]:
         raise ValueError("The wording test's trials are drawn from replies, by the hosted experiment.")

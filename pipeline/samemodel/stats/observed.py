@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import scipy
@@ -100,6 +101,12 @@ class Effect:
     high: float
     unit: str
     responses: int
+
+    def over_looks(self, looks: int) -> Self:
+        """With an interval that holds at all of so many looks, by Bonferroni's correction of Student's."""
+        wider, usual = scipy.stats.t.isf([0.025 / looks, 0.025], max(self.responses - 1, 1))
+        low, high = (float(self.value + (end - self.value) * wider / usual) for end in (self.low, self.high))
+        return replace(self, low=low, high=high)
 
 
 def mean_with_interval(sums: Scores, counts: Scores) -> tuple[float, float, float]:

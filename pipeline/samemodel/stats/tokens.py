@@ -6,7 +6,7 @@ show honest rounding too, so the null is a mean excess of at most `TOLERANCE` na
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy
@@ -69,11 +69,14 @@ def log_bets(terms: Scores, tolerance: float, scale: float = 1) -> Floats:
 class Excess(Effect):
     """The effect of the test of tokens. Its value and interval stand under their unit's name too."""
 
-    nats: float
-    ci_low: float
-    ci_high: float
+    nats: float = field(init=False)
+    ci_low: float = field(init=False)
+    ci_high: float = field(init=False)
     band: float  # the tolerance for honest rounding
     tokens: int
+
+    def __post_init__(self) -> None:
+        vars(self).update(nats=self.value, ci_low=self.low, ci_high=self.high)
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,7 @@ class Tokens(Test):
         sums = observed.sums[self.kind]
         mean, count = mean_with_interval(sums.values, sums.counts), int(sums.counts.sum())
         unit = UNITS.get(self.kind, "squared logits a response, by which the suspect's are nearer")
-        return Excess(*mean, unit, len(sums.values), *mean, float(sums.tolerances.sum() / count), count)
+        return Excess(*mean, unit, len(sums.values), float(sums.tolerances.sum() / count), count)
 
     def margins(self, trials: Trials) -> Iterator[Floats]:
         (honest, served), n, alpha = trials.pool.scores(SCORE), trials.design.n, trials.design.alpha

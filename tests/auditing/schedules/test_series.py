@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from scipy import stats
 
 import samemodel
 from live_endpoint import proxied
@@ -21,6 +22,18 @@ def test_other_weights_stop_it_early_and_only_those_queries_are_paid_for(audit, 
 def test_an_honest_file_is_read_to_its_end(project):
     verdict = samemodel.audit(project.reference, logged(range(25)), stop_early=True, reference_samples=5)
     assert (verdict.verdict, verdict.n) == ("no-evidence", 25)
+
+
+def test_the_interval_after_an_early_stop_holds_at_every_look(project):
+    """20 responses take 10 looks, and an honest file is read to its end."""
+    fixed, early = (
+        samemodel.audit(project.reference, logged(range(20)), test="tokens", stop_early=stops).effect
+        for stops in (False, True)
+    )
+    factor = stats.t.isf(0.025 / 10, 19) / stats.t.isf(0.025, 19)
+    assert (early.value, early.responses) == (pytest.approx(fixed.value, abs=1e-4), 20)
+    assert early.high - early.low == pytest.approx(factor * (fixed.high - fixed.low), rel=1e-3)
+    assert (early.ci_low, early.ci_high) == (early.low, early.high)
 
 
 @pytest.fixture

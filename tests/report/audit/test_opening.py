@@ -49,7 +49,7 @@ EXAMPLES = [
     verdict({"rut": REJECTS}),
     verdict({"rut": REJECTS}, findings=WITHHELD, next_command="samemodel audit -n 200"),
     near_ties(q8_0=lean(0.9)),
-    verdict(effect=Excess(0.1, 0, 0.2, UNITS["tokens"], 100, 0.1, 0, 0.2, 0.008, 900)),
+    verdict(effect=Excess(0.1, 0, 0.2, UNITS["tokens"], 100, 0.008, 900)),
 ]
 
 
@@ -73,7 +73,7 @@ def test_the_size_of_a_rank_test_is_the_share_of_pairs_that_a_response_tops():
 
 def test_the_size_of_the_test_of_tokens_is_a_ratio_of_probabilities():
     value, low, high, tolerance = (-math.log(ratio) for ratio in (0.8, 0.9, 0.7, 0.99))
-    effect = Excess(value, low, high, UNITS["tokens"], 100, value, low, high, tolerance, 900)
+    effect = Excess(value, low, high, UNITS["tokens"], 100, tolerance, 900)
     assert re.findall(r"[\d.]+(?=%)", said(verdict(effect=effect), "How large")) == [
         *("80.0", "70.0", "90.0"),
         *("100", "99.0"),

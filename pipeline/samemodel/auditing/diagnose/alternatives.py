@@ -11,12 +11,13 @@ import pandas as pd
 
 from samemodel.auditing.scorers.screen import safely_within
 from samemodel.auditing.scorers.weights import Weights
+from samemodel.decoding import GREEDY
 from samemodel.exchange import Exchange
 from samemodel.models.engine.sampler import History
 from samemodel.models.serving.candidates import intact, unshown_tokens
 from samemodel.models.serving.configuration import Configuration
 from samemodel.models.serving.fit import fit_configuration, fit_penalties
-from samemodel.models.teacher_forcing.token_scores import GREEDY, TeacherForcing, TokenScores
+from samemodel.models.teacher_forcing.token_scores import TeacherForcing, TokenScores
 from samemodel.models.text import Codec
 from samemodel.stats.tokens import above_zero
 

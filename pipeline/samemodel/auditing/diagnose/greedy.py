@@ -10,10 +10,9 @@ from samemodel.auditing.diagnose.alternatives import Sample
 from samemodel.auditing.result import Finding
 from samemodel.auditing.sources.probes import GREEDY_TOKENS
 from samemodel.auditing.sources.protocol import Source
-from samemodel.decoding import ORDERS, PENALTIES
+from samemodel.decoding import GREEDY, ORDERS, PENALTIES
 from samemodel.exchange import Exchange
 from samemodel.models.serving.configuration import Configuration, worded
-from samemodel.models.teacher_forcing.token_scores import GREEDY
 
 _FEWEST = 10  # greedy replies
 _CLEARLY = 2  # times the tolerance for rounding, since a fitted penalty is only near the server's

@@ -1,6 +1,7 @@
 """A look after every few queries, until the evidence is in."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -25,18 +26,18 @@ class EarlyStop(Schedule):
 
     def __init__(self, by: Sequence[str], seed: int, progress: Progress):
         self._by, self._seed, self._progress = by, seed, progress
-        self._done = self._least = 0
+        self._done = self._least = self._looks = 0
 
     def batches(self, queries: Spool) -> Iterator[Spool]:
         """In a random order, since the first replies to come are the short ones."""
         draws = [(entry.exchange.sample, draw_of(entry.exchange.prompt, self._seed)) for entry in queries]
         queries = queries.take(sorted(range(len(queries)), key=draws.__getitem__))
-        self._done = self._least = 0
+        self._done, self._least, self._looks = 0, 0, _planned_looks(len(queries))
         while (start := self._done) < len(queries):
             self._progress(
                 f"Testing up to {len(queries)} queries, until the evidence is in", start / len(queries)
             )
-            self._done = max(start + max(2, start // 5), self._least)
+            self._done = max(_next_look(start), self._least)
             yield queries[start : self._done]
 
     def groups(self, labels: pd.DataFrame) -> dict[Label | None, float]:
@@ -59,6 +60,29 @@ class EarlyStop(Schedule):
             self._least = min(2 * self._done + 4, _ENOUGH_TO_FIT)
             return False
         return verdict.rejects
+
+    def conclude(self, verdict: Verdict) -> Verdict:
+        """It stops where the difference seems largest, so an ordinary interval would miss too often."""
+        looks = self._looks
+        if details := verdict.details:
+            details = replace(
+                details,
+                groups=[replace(group, effect=group.effect.over_looks(looks)) for group in details.groups],
+                effects={kind: effect.over_looks(looks) for kind, effect in details.effects.items()},
+                leans={suspect: lean.over_looks(looks) for suspect, lean in details.leans.items()},
+            )
+        return replace(verdict, effect=verdict.effect and verdict.effect.over_looks(looks), details=details)
+
+
+def _next_look(done: int) -> int:
+    return done + max(2, done // 5)
+
+
+def _planned_looks(queries: int) -> int:
+    done = looks = 0
+    while done < queries:
+        done, looks = _next_look(done), looks + 1
+    return looks
 
 
 def log_bets(claim: Claim, observed: Observed, is_copy: Mask) -> Floats:

@@ -6,8 +6,9 @@ which of the two served, where no test of text can.
 
 import numpy as np
 
+from samemodel.decoding import GREEDY
 from samemodel.exchange import Exchange
-from samemodel.models.teacher_forcing.token_scores import GREEDY, TokenScores
+from samemodel.models.teacher_forcing.token_scores import TokenScores
 from samemodel.models.teacher_forcing.tokenization import Retokenizer
 from samemodel.stats.intervals import Floats
 

@@ -10,6 +10,7 @@ import torch
 from pydantic import AliasChoices, Field
 from torch import Tensor
 
+from samemodel.decoding import GREEDY
 from samemodel.exchange import ERRORS, Exchange
 from samemodel.inputs.chats import Irreproducible
 from samemodel.models.engine.sampler import shaped
@@ -24,7 +25,6 @@ from samemodel.stats.scores import ScoredTokens
 from samemodel.stats.tokens import TOLERANCE, excesses
 
 TOO_LONG = "too long for the reference"
-GREEDY = 0.1  # Under this temperature, a token is judged by how far it falls behind the best.
 MAX_TOKENS = 2048  # of a response; the rest is not scored
 _GAP_TOLERANCE = 0.015
 _PLAIN = 0.5  # Below this temperature rounding weighs as 1 / T². Above it, odd tokenizations grow as T.
