@@ -6,10 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from live_endpoint import proxied
 from report_runs import Tables
-from samemodel.bundle import ROOT
+from samemodel.bundle import PROFILES, ROOT
 from tiny_lineage import OPENINGS, write_lines
 from tiny_logs import logged, saved
 
@@ -96,6 +97,12 @@ def test_each_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings], path
+
+
+def test_the_guides_profile_is_the_bundled_one_with_an_account():
+    (shown,) = map(yaml.safe_load, blocks(ROOT / "docs/guides/run-on-a-cluster.md", "yaml"))
+    assert shown.pop("default-resources").keys() == {"slurm_account", "slurm_partition"}
+    assert shown == yaml.safe_load((PROFILES / "slurm/config.yaml").read_text())
 
 
 def test_the_index_lists_every_page():

@@ -12,7 +12,7 @@ from samemodel.inputs.model_lists import read_models
 from samemodel.inputs.openings import read_openings
 from samemodel.stats import provenance_test
 from samemodel.tracing.fingerprints import read_fingerprints
-from samemodel.tracing.lineup import COMMON_PARENTS, SHIPPED
+from samemodel.tracing.lineup import SHIPPED
 from tiny_lineage import COMMIT, local_hub, write_lines
 
 BASES = ["org/ada", "org/bob", "org/cy"]
@@ -80,7 +80,8 @@ def test_a_default_trace_downloads_only_the_child(trace, tmp_path, monkeypatch):
     assert all("/org/kid" in path for path in hub.downloads)
     assert traced.parent is None
     assert set(traced.candidates) == set(traced.fingerprints) == set(read_fingerprints(SHIPPED))
-    assert {*traced.candidates, *traced.left_out} == set(read_models(COMMON_PARENTS))
+    assert set(traced.candidates) < set(read_models(SHIPPED.parent / "common_parents.txt"))
+    assert not traced.left_out
 
 
 def test_the_shipped_fingerprints_are_small_and_no_real_sibling_is_given_a_parent():

@@ -13,6 +13,8 @@ def next_command(verdict: Verdict, call: Call) -> str | None:
     causes, given = {finding.name for finding in verdict.findings if finding.explains}, call.given
     if not causes or causes & {"replays", "trusted_replays"}:  # More replies from a cache would not help.
         return None
+    if verdict.rejects:  # A series' alarm is explained once, so only a single audit can say more.
+        given = {name: value for name, value in given.items() if name != "series"}
     if "responses" in given and causes & {"untested", "missing"}:
         return str(
             Call("inspect", {name: given[name] for name in ("responses", *_OF_A_FILE) if name in given})

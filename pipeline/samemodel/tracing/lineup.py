@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from samemodel.bundle import DATA, locate
 from samemodel.errors import UserError
-from samemodel.tracing.asking import Name, Observed, names_of
+from samemodel.tracing.asking import Name, Observed
 from samemodel.tracing.fingerprints import Fingerprint, read_fingerprints
 
-COMMON_PARENTS = DATA / "provenance" / "common_parents.txt"
 SHIPPED = DATA / "provenance" / "fingerprints"
 
 _COPY = 0.99  # a similarity. A light fine-tune can pass 0.9, and its base must stay to be compared with it.
@@ -42,9 +41,6 @@ class Lineup:
         # A model agrees with itself on every prompt, which says nothing of where it came from.
         itself = {name for name in (*listed, *library) if child and _is_same(name, child)}
         left_out = {name: "It is the child itself." for name in listed if name in itself}
-        if not suspects:
-            missing = (name for name in names_of(COMMON_PARENTS) if name not in listed)
-            left_out |= dict.fromkeys(missing, "No fingerprint of it ships. List it in --parents to run it.")
         # A folder may have changed since its fingerprint was made.
         usable = (
             name for name in library if name not in itself and not (name in listed and locate(name).is_dir())

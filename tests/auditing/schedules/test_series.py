@@ -36,6 +36,14 @@ def test_the_interval_after_an_early_stop_holds_at_every_look(project):
     assert (early.ci_low, early.ci_high) == (early.low, early.high)
 
 
+def test_an_alarm_that_a_setting_could_explain_leads_to_a_single_audit(project):
+    rows = [row | {"temperature": 0.7} for row in logged(range(60), temperature=1.4)]
+    found = samemodel.audit(project.reference, rows, series="watch", test="tokens")
+    assert (found.verdict, bool(found.series.alarm)) == (None, True)
+    assert "--base-url URL" in found.next_command and "--series" not in found.next_command
+    assert "The alarm stays raised" in str(found)
+
+
 @pytest.fixture
 def day(project):
     return lambda rows, **flags: samemodel.audit(

@@ -74,7 +74,7 @@ class Series(Schedule):
         for name, now in settings.items():
             before = self._state.settings.get(name, now)
             if now != before and not (name == "model" and before is None):
-                then, here = ("none" if value is None else value for value in (before, now))
+                then, here = ("the default" if value is None else value for value in (before, now))
                 raise UserError(
                     f"The series {self.name} began with {name} = {then}, and this call has {here}. "
                     "Keep its settings, or begin a series with another name."

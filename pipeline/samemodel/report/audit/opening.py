@@ -105,6 +105,8 @@ def _what_was_compared(audit: Verdict) -> str:
         return (
             f"The wording of {len(providers.providers)} providers was compared, two by two, in {responses}."
         )
+    if any(finding.name == "reference_days" for finding in audit.findings):
+        return f"{responses} are kept, for later days to be compared with."
     if mutual.drift_of(audit):
         return f"{responses} were used to compare the endpoint with {audit.settings.reference}."
     if audit.settings.trusted:
@@ -142,6 +144,10 @@ def _next_steps(audit: Verdict) -> Iterator[str]:
 def _toward_a_verdict(audit: Verdict) -> Iterator[str]:
     if advice := _ADVICE.get(_causes(audit)[0].name):
         yield advice
+    elif audit.series and audit.rejects:
+        yield "The alarm stays raised, and later days will not settle its cause."
+        yield "Check the server's settings. Once they are mended, begin a series with another name."
+        yield "If they are as stated, a single audit of the endpoint can tell."
     else:
         yield "Check the server's settings. If it is set up so, mend that, or state it with a flag."
         yield "If it is not, more responses or longer ones can tell."

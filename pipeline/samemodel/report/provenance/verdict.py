@@ -132,7 +132,7 @@ def _from_outputs(traced: Traced) -> str:
     elif best not in traced.candidates:
         reason = f"the most similar model, {best}, is a control"
     elif traced.weights:
-        reason = f"{best} is the most similar, but no model takes clearly most of the weight ({p})"
+        reason = f"{best} is the most similar, but no model takes clearly most of the blend ({p})"
     else:
         reason = f"{best} is the most similar, but not clearly more so than {second} ({p})"
     return (
