@@ -4,7 +4,7 @@ CONDA := micromamba create --yes --quiet --override-channels --channel conda-for
 SERVERS := $(CURDIR)/.servers/llama/bin:$(CURDIR)/.servers/ollama/bin:$(CURDIR)/.vllm/bin
 GSM8K := https://raw.githubusercontent.com/openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c/grade_school_math/data/test.jsonl
 
-.PHONY: run test test-slurm rehearsal bench peers vllm evidence servers llama-server lint install
+.PHONY: run test test-slurm rehearsal bench peers vllm evidence sizes servers llama-server lint install
 .DELETE_ON_ERROR:
 
 run: install
@@ -42,19 +42,33 @@ vllm: .vllm/installed
 	.vllm/bin/pip install --quiet torch==2.13.0 --requirement .vllm/needs.txt
 	touch $@
 
-# Remakes results/evidence, for docs/evidence.md. It takes about three hours on two cores, and resumes.
+# Remakes results/evidence, for docs/evidence.md. It takes three hours or more on two cores, and resumes.
 EVIDENCE := $(BIN)/samemodel run scale=small run=evidence keep_pools=none overwrite=true compute.threads=1
 GREEDY := prompts.file=gsm8k_test.jsonl max_new_tokens=40 n=25 pool.responses=1
 
 evidence: install servers vllm gsm8k_test.jsonl
 	$(EVIDENCE) experiment=quantization m=30 'tests=[rut,pit]' 'q=[0,0.1,0.25,0.5,1]'
-	$(EVIDENCE) experiment=false_alarms dtype=bfloat16 m=20 pool.references=30 'tests=[rut]' 'q=[0,1]' trials=2000
+	$(EVIDENCE) experiment=false_alarms dtype=bfloat16 m=20 pool.prompts=400 pool.references=21 \
+		'tests=[rut]' 'q=[0,1]' trials=2000
 	$(EVIDENCE) experiment=near_ties_honest $(GREEDY) 'variant=[bf16+honest,bf16+batch-8,fp16]' \
 		'tests=[near_ties]' 'q=[0,1]' trials=2000 temperature=0.001 m=2 pool.prompts=500 pool.references=3
 	$(EVIDENCE) experiment=near_ties $(GREEDY) 'tests=[rut]' 'q=[0,0.25,0.5,0.75,1]' prompts.max_tokens=80 \
 		m=10 pool.prompts=75 pool.references=12 compute.block=25 \
 		lr.references=3 lr.responses=1 lr.suspect_samples=2 'lr.precisions=[float32]'
+	$(EVIDENCE) experiment=audits
 	PATH=$(SERVERS):$$PATH $(EVIDENCE) experiment=servers
+
+# Remakes results/sizes and results/3b, for the same page. It takes as long, and needs 20 GB of memory.
+BY_SIZE := $(BIN)/samemodel run scale=small overwrite=true compute.threads=1
+SHORT := experiment=quantization prompts.file=gsm8k_test.jsonl max_new_tokens=16 m=7 mmd.samples=2 \
+	pool.prompts=100 pool.references=9 pool.responses=2
+
+sizes: install llama-server gsm8k_test.jsonl
+	$(BY_SIZE) run=sizes $(SHORT) prompts.max_tokens=80 variant=nf4 'tests=[rut,mmd,ks,combined,lr]' \
+		'model=[smollm2-135m-instruct,smollm2-360m-instruct,smollm2-1b7-instruct]' \
+		'lr.suspects=[nf4]' 'lr.precisions=[float32]' lr.references=3 lr.responses=2 lr.suspect_samples=2
+	$(BY_SIZE) run=3b $(SHORT) prompts.max_tokens=296 model=smollm3-3b
+	PATH=$(SERVERS):$$PATH $(BY_SIZE) run=3b experiment=reasoning
 
 gsm8k_test.jsonl:
 	curl --fail --silent --show-error --location --output $@.whole $(GSM8K)
