@@ -172,10 +172,11 @@ def test_generate_reads_a_system_prompt_once():
     assert read == [(1, 35), (5, 35 - 13), (10, 1)]
 
 
+@pytest.mark.parametrize("spare", [0, 1e9], ids=["converted each time", "copied"])
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_the_layers_that_generate_gets_round_as_torchs_own_do(dtype, monkeypatch):
+def test_the_layers_that_generate_gets_round_as_torchs_own_do(dtype, spare, monkeypatch):
     monkeypatch.setattr(linear, "has_bfloat16", lambda: False)
-    layers = linear.unemulated_layers(tiny_model().to(dtype), 1e9)
+    layers = linear.unemulated_layers(tiny_model().to(dtype), spare)
     assert layers
     for (layer, _), forward in layers.items():
         x = torch.randn(50, layer.in_features, generator=torch.Generator().manual_seed(0)).to(dtype)

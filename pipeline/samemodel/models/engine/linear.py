@@ -3,6 +3,7 @@
 import math
 import weakref
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from transformers.pytorch_utils import Conv1D
 
 Replacements = dict[tuple[Any, str], Callable[..., Any]]  # by a layer or module, and the name in it
 
+Forward = Callable[[Tensor], Tensor]
+
+_FEWEST_ROWS = 24  # Converting a layer takes about as long as emulating 20 rows.
 _WIDEST = 2048  # outputs of the head that are computed at once
 
 
@@ -29,12 +33,15 @@ def faster_layers(model: PreTrainedModel, spare_bytes: float, *, one_dnn: bool) 
     # Where a layer has a `forward` of its own, a quantizer or accelerate has put it there.
     layers = [x for x in layers if "forward" not in vars(x)]
     weights = sum(layer.weight.numel() * (2 if _is_4bit(layer) else 1) for layer in layers)
-    if not (copy := weights * arithmetic.itemsize <= spare_bytes):
-        layers = [x for x in layers if type(x) is torch.nn.Linear and x.weight.dtype == arithmetic]
-    head = model.get_output_embeddings()
-    return {
-        (x, "forward"): _forward(x, model.dtype, arithmetic, one_dnn, copy, is_head=x is head) for x in layers
-    }
+    copy, head = weights * arithmetic.itemsize <= spare_bytes, model.get_output_embeddings()
+    found: Replacements = {}
+    for layer in layers:
+        make = partial(_forward, layer, model.dtype, arithmetic, one_dnn, copy, is_head=layer is head)
+        if copy or (type(layer) is torch.nn.Linear and layer.weight.dtype == arithmetic):
+            found[layer, "forward"] = make()
+        elif arithmetic != model.dtype:
+            found[layer, "forward"] = partial(_converting, layer.forward, make)
+    return found
 
 
 def unemulated_layers(model: PreTrainedModel, spare_bytes: float) -> Replacements:
@@ -55,7 +62,7 @@ def has_one_dnn() -> bool:
 def int8_layers(model: PreTrainedModel) -> Replacements:
     """bitsandbytes' 8-bit layers with their weights alone, so that no output depends on its batch."""
 
-    def unrounded(layer: Any) -> Callable[[Tensor], Tensor]:
+    def unrounded(layer: Any) -> Forward:
         def forward(x: Tensor) -> Tensor:
             weight = layer.weight.data * (int8_scales(layer)[:, None] / 127)
             bias = None if layer.bias is None else layer.bias.float()
@@ -81,9 +88,14 @@ def _is_4bit(layer: torch.nn.Module) -> bool:
     return isinstance(layer, torch.nn.Linear) and hasattr(layer.weight, "quant_state")
 
 
+def _converting(own: Forward, make: Callable[[], Forward], x: Tensor) -> Tensor:
+    """With no room for a copy, a layer's weights are converted anew for each pass that repays it."""
+    return (own if x.numel() < _FEWEST_ROWS * x.shape[-1] else make())(x)
+
+
 def _forward(
     layer: Any, dtype: torch.dtype, arithmetic: torch.dtype, one_dnn: bool, copy: bool, *, is_head: bool
-) -> Callable[[Tensor], Tensor]:
+) -> Forward:
     weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
     if _is_4bit(layer):
         from bitsandbytes.functional import dequantize_4bit  # Only a 4-bit model needs it installed.
@@ -107,7 +119,7 @@ def _forward(
     return in_spans
 
 
-def _product(weight: Tensor, bias: Tensor | None, one_dnn: bool, copy: bool) -> Callable[[Tensor], Tensor]:
+def _product(weight: Tensor, bias: Tensor | None, one_dnn: bool, copy: bool) -> Forward:
     if not one_dnn:
         return lambda x: torch.nn.functional.linear(x, weight, bias)
     if copy:
