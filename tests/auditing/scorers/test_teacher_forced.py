@@ -229,6 +229,31 @@ def test_thoughts_and_calls_are_written_by_the_template():
     assert tokenizer.decode(tokenized.tokens[: tokenized.calls_from]) == "<think>\nHm."
 
 
+@pytest.mark.parametrize("spelt", ["<think>Hm.</think>\nSo.", "So."], ids=["with its thoughts", "the answer"])
+def test_the_ids_in_logprobs_are_used_only_if_they_spell_the_whole_reply(spelt):
+    codec = Codec(tiny_tokenizer(), "2024-07-26")
+    logprobs = json.dumps([{"id": token} for token in codec.response(spelt)])
+    reply = Exchange("Why?", response="\nSo.", reasoning="Hm.", logprobs=logprobs)
+    tokenized = Retokenizer(codec).tokenize(reply)
+    assert tokenized.are_sampled == ("Hm." in spelt)
+    assert "Hm." in codec.decode(tokenized.tokens)
+
+
+@pytest.mark.parametrize("written", ["<think>Hm.</think>", "<think>\nHm.\n</think>"])
+def test_thoughts_are_spaced_as_the_model_spaces_them(written, monkeypatch):
+    forcing = TeacherForcing(model_of(0))
+    own = forcing.model.codec.response(f"{written}\n\nSo.")
+    size = forcing.model.engine.model.config.vocab_size
+
+    def sure_of_its_own(pairs):
+        for _, tokens in pairs:
+            yield 30 * torch.eye(size)[(own + tokens)[: len(tokens)]]
+
+    monkeypatch.setattr(forcing.model.engine, "logits", sure_of_its_own)
+    (scores,) = forcing.read([Exchange("Why?", response="So.", reasoning="Hm.", temperature=0.7)])
+    assert scores.tokens == own
+
+
 def test_a_run_measures_it_beside_the_early_stop(project, other_reference):
     tests = "tests=[tokens,sequential]", "n=20", "pool.prompts=30", "max_new_tokens=12"
     project.build(f"variant={other_reference}", *tests)

@@ -22,6 +22,7 @@ from samemodel.store.files import read_as, write_atomically
 from samemodel.store.spec import digest
 
 _VERSION = 1  # of the stored scores: raise it when their formula changes
+_PARSED_VERSION = 2  # likewise, of only the replies that have reasoning or tool calls
 _CHUNK = 32  # rows in a file of the cache, so that a kill loses no more
 _SCORED = ("reasoning", "tool_calls", "token_ids", "logprobs", "temperature")
 
@@ -125,4 +126,5 @@ def error_of(reply: Exchange) -> str:
 def _scored_of(reply: Exchange) -> list[object]:
     is_plain = not (reply.reasoning or reply.tool_calls or reply.token_ids or reply.logprobs)
     response = unbroken(reply.response) if reply.response and is_plain else reply.response
-    return [reply.prompt, response, *(getattr(reply, name) for name in _SCORED)]
+    version = [_PARSED_VERSION] if reply.reasoning or reply.tool_calls else []
+    return [reply.prompt, response, *(getattr(reply, name) for name in _SCORED), *version]

@@ -18,7 +18,7 @@ from samemodel.models.engine.vocabulary import read
 from samemodel.models.local import LocalModel
 from samemodel.models.reasoning import has_tags, opens_thoughts
 from samemodel.models.teacher_forcing.retokenize import likeliest_tokenization
-from samemodel.models.teacher_forcing.tokenization import Retokenizer, Tokenization
+from samemodel.models.teacher_forcing.tokenization import Retokenizer, Tokenization, shared_length
 from samemodel.models.text import Codec
 from samemodel.stats.near_ties import NEAR, Contest, Tie
 from samemodel.stats.scores import ScoredTokens
@@ -35,6 +35,7 @@ _MAY_END = 0.05  # the chance of having ended, from which on a missed end-of-tur
 SPARE = 32  # tokens of the context, for a longer tokenization
 _PLACES = 64  # at once, for sums over the vocabulary
 _RIVALS = 8  # the likeliest tokens that are kept of a near tie
+_SURE = 0.99  # a chance at which no other spacing is tried
 _STRIPPED = (" ", "\n", "\n\n")
 
 
@@ -115,6 +116,8 @@ class TeacherForcing:
     ) -> TokenScores:
         if not (tokenized.are_sampled or tokenized.is_rendered):
             tokenized, logits = self._unstripped(prompt, reply, tokenized, logits)
+        if tokenized.is_rendered and reply.reasoning:
+            tokenized, logits = self._as_spaced(prompt, reply, tokenized, logits)
         if not tokenized.are_sampled and tokenized.calls_from is None:
             tokens, logits = likeliest_tokenization(
                 tokenized.tokens, logits, self.retokenizer, partial(self._logits, prompt)
@@ -178,9 +181,19 @@ class TeacherForcing:
             if first[(tokens := codec.response(start))[0]] > 20 * first[tokenized.tokens[0]]:
                 other = self._truncated(prompt, Tokenization(tokens))
                 found.append((other, self._logits(prompt, other.tokens)))
-        if len(found) == 1:
+        return _likeliest(found)
+
+    def _as_spaced(
+        self, prompt: list[int], reply: Exchange, tokenized: Tokenization, logits: Tensor
+    ) -> tuple[Tokenization, Tensor]:
+        """A model may set its thoughts on lines of their own after one prompt, and not after another."""
+        other = self._truncated(prompt, self.retokenizer.written_back(reply, is_spaced=False))
+        place = shared_length(tokenized.tokens, other.tokens)
+        if place == min(len(tokenized.tokens), len(other.tokens)):
             return tokenized, logits
-        return max(found, key=lambda x: x[1].log_softmax(1)[range(len(x[1])), x[0].tokens].sum().item())
+        if logits[place].softmax(0)[tokenized.tokens[place]] > _SURE:
+            return tokenized, logits
+        return _likeliest([(tokenized, logits), (other, self._logits(prompt, other.tokens))])
 
     def _values(
         self, prompt: list[int], reply: Exchange, tokenized: Tokenization, logits: Tensor, start: int
@@ -237,6 +250,12 @@ class TeacherForcing:
         found[1, : len(texts)] = torch.tensor([not any(map(str.isalnum, text)) for text in texts])
         found[:, [*self._stop, *self.model.codec.tokenizer.all_special_ids]] = True
         return found
+
+
+def _likeliest(found: Sequence[tuple[Tokenization, Tensor]]) -> tuple[Tokenization, Tensor]:
+    if len(found) == 1:
+        return found[0]
+    return max(found, key=lambda x: x[1].log_softmax(1)[range(len(x[1])), x[0].tokens].sum().item())
 
 
 def is_greedy(reply: Exchange) -> bool:

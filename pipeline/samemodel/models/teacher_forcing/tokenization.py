@@ -30,18 +30,19 @@ class Retokenizer:
 
     def tokenize(self, reply: Exchange) -> Tokenization:
         text, codec = reply.response or "", self.codec
-        if ids := self._ids(reply):
-            said, decoded = codec.normalise(text), codec.normalise(codec.decode(ids))
-            if said == decoded or (
-                reply.token_ids and (reply.reasoning or reply.tool_calls) and said in decoded
-            ):
-                return Tokenization(ids, are_sampled=True)
+        if (ids := self._ids(reply)) and self._spell(ids, reply):
+            return Tokenization(ids, are_sampled=True)
         if not (reply.reasoning or reply.tool_calls):
             return Tokenization(codec.response(unbroken(text).rstrip()))
-        tokens = codec.response(self._rendered(reply, calls_of(reply)))
-        plain = zip(tokens, codec.response(self._rendered(reply, [])), strict=False)
-        same = len(list(takewhile(lambda pair: pair[0] == pair[1], plain)))
-        return Tokenization(tokens, is_rendered=True, calls_from=same if reply.tool_calls else None)
+        return self.written_back(reply)
+
+    def written_back(self, reply: Exchange, *, is_spaced: bool = True) -> Tokenization:
+        """A reply that the server parsed. It dropped any line breaks between the thoughts and their tags."""
+        tokens, plain = (
+            self.codec.response(self._rendered(reply, x, is_spaced)) for x in (calls_of(reply), [])
+        )
+        calls_from = shared_length(tokens, plain) if reply.tool_calls else None
+        return Tokenization(tokens, is_rendered=True, calls_from=calls_from)
 
     def inside(self, text: str) -> list[int] | None:
         """The tokens of a part of a word, with no space put before it. None if there are none."""
@@ -81,6 +82,15 @@ class Retokenizer:
                 return [token for token in ids if token is not None]
         return []
 
+    def _spell(self, ids: list[int], reply: Exchange) -> bool:
+        """Whether they are the whole reply's. Log-probabilities may leave out what the server parsed."""
+        normalise, decoded = self.codec.normalise, self.codec.normalise(self.codec.decode(ids))
+        if not (reply.reasoning or reply.tool_calls):
+            return normalise(reply.response or "") == decoded
+        parsed = [reply.reasoning, *(call["function"]["name"] for call in calls_of(reply))]
+        parts = [reply.response, *([] if reply.token_ids else parsed)]
+        return all(normalise(str(part or "")) in decoded for part in parts)
+
     def _id(self, entry: Mapping[str, Any]) -> int | None:
         """llama.cpp gives an id, vLLM may write token_id:N, and others give the text."""
         text = str(entry.get("token"))
@@ -89,7 +99,7 @@ class Retokenizer:
             return self._by_text.get(text)
         return int(given) if 0 <= int(given) < len(self.texts) else None
 
-    def _rendered(self, reply: Exchange, calls: list[dict[str, Any]]) -> str:
+    def _rendered(self, reply: Exchange, calls: list[dict[str, Any]], is_spaced: bool) -> str:
         """What the template writes for this turn. One that drops thoughts gets the usual tags."""
         asked, codec, text = Conversation.of(reply.prompt), self.codec, reply.response or ""
         thoughts = (
@@ -108,9 +118,15 @@ class Retokenizer:
         if reply.reasoning and reply.reasoning.strip() not in turn:
             opening = "" if opens_thoughts(before) else "<think>\n"
             turn = f"{opening}{reply.reasoning.strip()}\n</think>\n\n{(turn or text).lstrip()}"
-        if reply.reasoning and not (text.strip() or calls):  # The limit cut the thoughts short.
-            return turn[: turn.index(reply.reasoning.strip()) + len(reply.reasoning.strip())]
-        return turn
+        if not (thought := (reply.reasoning or "").strip()):
+            return turn
+        start, _, end = turn.partition(thought)
+        end = end if text.strip() or calls else ""  # Otherwise the limit cut the thoughts short.
+        return start + thought + end if is_spaced else start.rstrip() + thought + end.lstrip()
+
+
+def shared_length(first: list[int], second: list[int]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))))
 
 
 def unbroken(text: str) -> str:
