@@ -1,6 +1,6 @@
 scale: small
 experiment:
-- near_ties_honest
+- false_alarms
 run: evidence
 cache_dir: results/cache
 overwrite: true
@@ -12,23 +12,23 @@ collection: first
 from_run: null
 keep_pools: none
 reference: smollm2-135m-instruct
-dtype: float32
+dtype: bfloat16
 prompts:
   name: chat
-  file: gsm8k_test.jsonl
+  file: null
   column: null
   max_tokens: 512
-temperature: 0.001
-max_new_tokens: 40
+temperature: 0.5
+max_new_tokens: 30
 template_date: '2024-07-26'
 pool:
-  prompts: 500
-  responses: 1
-  references: 3
+  prompts: 400
+  responses: 10
+  references: 21
 tests:
-- near_ties
-n: 25
-m: 2
+- rut
+n: 100
+m: 20
 alpha: 0.05
 q:
 - 0.0
@@ -1074,6 +1074,13 @@ prompt_sets:
     split: train
     column: null
     where: {}
+  weather:
+    file: bundled:prompts/weather.jsonl
+    dataset: null
+    revision: null
+    split: train
+    column: null
+    where: {}
   wildchat:
     file: null
     dataset: allenai/WildChat-1M
@@ -1369,9 +1376,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1474,8 +1481,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1502,9 +1509,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1530,8 +1537,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1556,9 +1563,9 @@ experiments:
     - pit
     suspects: []
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1582,9 +1589,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1611,8 +1618,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1643,8 +1650,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1672,8 +1679,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1708,9 +1715,9 @@ experiments:
     - rtn8
     - fp8
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n:
       - 10
@@ -1729,9 +1736,12 @@ experiments:
     references:
     - smollm2-135m-instruct
     variants:
-    - bf16+honest
-    - bf16+batch-8
+    - fp32+honest
     - fp16
+    - bf16
+    - bf16+batch-8
+    - bf16+batch-1
+    - bf16+honest
     prompts:
     - chat
     routing:
@@ -1744,9 +1754,9 @@ experiments:
     - rtn8
     - fp8
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n:
       - 10
@@ -1772,9 +1782,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1800,9 +1810,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1828,9 +1838,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1861,9 +1871,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1873,6 +1883,56 @@ experiments:
     benchmarks: []
     endpoints: []
     audits: {}
+  reasoning:
+    description: A whole audit of an honest server whose model thinks, and then calls
+      a tool.
+    family: audits
+    references:
+    - smollm3-3b
+    variants: []
+    prompts:
+    - weather
+    routing:
+    - constant
+    more_tests: []
+    suspects: []
+    pool:
+      prompts: 400
+      responses: 10
+      references: 21
+    sweep:
+      n: []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+    audits:
+      thinking_with_a_tool:
+        count: 1
+        reference: null
+        variant: honest
+        server: llama-server
+        format: float16
+        options:
+          n: 10
+          max_tokens: 200
+          test: tokens
+          timeout: 1800
+          extra:
+            tools:
+            - type: function
+              function:
+                name: get_weather
+                description: Today's weather in a city.
+                parameters:
+                  type: object
+                  properties:
+                    city:
+                      type: string
+                  required:
+                  - city
   replacement:
     description: Another model served under the reference's name.
     family: power
@@ -1890,8 +1950,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1918,9 +1978,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1951,8 +2011,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -1977,8 +2037,8 @@ experiments:
     suspects: []
     pool:
       prompts: 50
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -2002,9 +2062,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 500
-      responses: 1
-      references: 3
+      prompts: 400
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -2185,8 +2245,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -2218,8 +2278,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n: []
       m: []
@@ -2245,8 +2305,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 1
-      references: 3
+      responses: 10
+      references: 21
     sweep:
       n:
       - 10
