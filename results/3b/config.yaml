@@ -1,9 +1,9 @@
 scale: small
 experiment:
-- quantization
+- reasoning
 run: 3b
 cache_dir: results/cache
-overwrite: false
+overwrite: true
 smoke: false
 seed: 0
 seeds: []
@@ -15,23 +15,23 @@ reference: smollm2-135m-instruct
 dtype: float32
 prompts:
   name: chat
-  file: gsm8k_test.jsonl
+  file: null
   column: null
-  max_tokens: 296
+  max_tokens: 512
 temperature: 0.5
-max_new_tokens: 16
+max_new_tokens: 30
 template_date: '2024-07-26'
 pool:
-  prompts: 100
-  responses: 2
-  references: 9
+  prompts: 200
+  responses: 10
+  references: 110
 tests:
 - rut
 - mmd
 - ks
 - combined
 n: 100
-m: 7
+m: 100
 alpha: 0.05
 q:
 - 0.0
@@ -58,7 +58,7 @@ q:
 trials: 500
 rank: exact
 mmd:
-  samples: 2
+  samples: 10
   permutations: 500
 lr:
   suspects:
@@ -1398,9 +1398,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1503,8 +1503,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1531,9 +1531,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1559,8 +1559,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1585,9 +1585,9 @@ experiments:
     - pit
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1611,9 +1611,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1640,8 +1640,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1672,8 +1672,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1701,8 +1701,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1737,9 +1737,9 @@ experiments:
     - rtn8
     - fp8
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n:
       - 10
@@ -1776,9 +1776,9 @@ experiments:
     - rtn8
     - fp8
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n:
       - 10
@@ -1804,9 +1804,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1832,9 +1832,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1848,7 +1848,7 @@ experiments:
     description: The reference against its quantized forms, with an honest control.
     family: power
     references:
-    - smollm3-3b
+    - smollm2-135m-instruct
     variants:
     - honest
     - int8
@@ -1860,9 +1860,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1893,9 +1893,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1919,9 +1919,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -1972,8 +1972,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -2000,9 +2000,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -2033,8 +2033,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -2059,8 +2059,8 @@ experiments:
     suspects: []
     pool:
       prompts: 50
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -2084,9 +2084,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 100
-      responses: 2
-      references: 9
+      prompts: 200
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -2267,8 +2267,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -2300,8 +2300,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n: []
       m: []
@@ -2327,8 +2327,8 @@ experiments:
     suspects: []
     pool:
       prompts: 100
-      responses: 2
-      references: 9
+      responses: 10
+      references: 110
     sweep:
       n:
       - 10

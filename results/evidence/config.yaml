@@ -1,6 +1,6 @@
 scale: small
 experiment:
-- false_alarms
+- audits
 run: evidence
 cache_dir: results/cache
 overwrite: true
@@ -12,7 +12,7 @@ collection: first
 from_run: null
 keep_pools: none
 reference: smollm2-135m-instruct
-dtype: bfloat16
+dtype: float32
 prompts:
   name: chat
   file: null
@@ -22,18 +22,40 @@ temperature: 0.5
 max_new_tokens: 30
 template_date: '2024-07-26'
 pool:
-  prompts: 400
+  prompts: 200
   responses: 10
-  references: 21
+  references: 110
 tests:
 - rut
+- mmd
+- ks
+- combined
 n: 100
-m: 20
+m: 100
 alpha: 0.05
 q:
 - 0.0
+- 0.05
+- 0.1
+- 0.15
+- 0.2
+- 0.25
+- 0.3
+- 0.35
+- 0.4
+- 0.45
+- 0.5
+- 0.55
+- 0.6
+- 0.65
+- 0.7
+- 0.75
+- 0.8
+- 0.85
+- 0.9
+- 0.95
 - 1.0
-trials: 2000
+trials: 500
 rank: exact
 mmd:
   samples: 10
@@ -1074,13 +1096,6 @@ prompt_sets:
     split: train
     column: null
     where: {}
-  weather:
-    file: bundled:prompts/weather.jsonl
-    dataset: null
-    revision: null
-    split: train
-    column: null
-    where: {}
   wildchat:
     file: null
     dataset: allenai/WildChat-1M
@@ -1376,9 +1391,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1482,7 +1497,7 @@ experiments:
     pool:
       prompts: 100
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1509,9 +1524,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1538,7 +1553,7 @@ experiments:
     pool:
       prompts: 100
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1563,9 +1578,9 @@ experiments:
     - pit
     suspects: []
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1589,9 +1604,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1619,7 +1634,7 @@ experiments:
     pool:
       prompts: 100
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1651,7 +1666,7 @@ experiments:
     pool:
       prompts: 100
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1680,7 +1695,7 @@ experiments:
     pool:
       prompts: 100
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1715,9 +1730,9 @@ experiments:
     - rtn8
     - fp8
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n:
       - 10
@@ -1754,9 +1769,9 @@ experiments:
     - rtn8
     - fp8
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n:
       - 10
@@ -1782,9 +1797,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1810,9 +1825,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1838,9 +1853,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1871,9 +1886,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1883,56 +1898,6 @@ experiments:
     benchmarks: []
     endpoints: []
     audits: {}
-  reasoning:
-    description: A whole audit of an honest server whose model thinks, and then calls
-      a tool.
-    family: audits
-    references:
-    - smollm3-3b
-    variants: []
-    prompts:
-    - weather
-    routing:
-    - constant
-    more_tests: []
-    suspects: []
-    pool:
-      prompts: 400
-      responses: 10
-      references: 21
-    sweep:
-      n: []
-      m: []
-      alpha: []
-      temperature: []
-      max_new_tokens: []
-    benchmarks: []
-    endpoints: []
-    audits:
-      thinking_with_a_tool:
-        count: 1
-        reference: null
-        variant: honest
-        server: llama-server
-        format: float16
-        options:
-          n: 10
-          max_tokens: 200
-          test: tokens
-          timeout: 1800
-          extra:
-            tools:
-            - type: function
-              function:
-                name: get_weather
-                description: Today's weather in a city.
-                parameters:
-                  type: object
-                  properties:
-                    city:
-                      type: string
-                  required:
-                  - city
   replacement:
     description: Another model served under the reference's name.
     family: power
@@ -1951,7 +1916,7 @@ experiments:
     pool:
       prompts: 100
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -1978,9 +1943,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -2012,7 +1977,7 @@ experiments:
     pool:
       prompts: 100
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -2038,7 +2003,7 @@ experiments:
     pool:
       prompts: 50
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -2062,9 +2027,9 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 400
+      prompts: 200
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -2246,7 +2211,7 @@ experiments:
     pool:
       prompts: 100
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -2279,7 +2244,7 @@ experiments:
     pool:
       prompts: 100
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n: []
       m: []
@@ -2306,7 +2271,7 @@ experiments:
     pool:
       prompts: 100
       responses: 10
-      references: 21
+      references: 110
     sweep:
       n:
       - 10
