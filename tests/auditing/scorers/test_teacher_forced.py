@@ -239,10 +239,18 @@ def test_the_ids_in_logprobs_are_used_only_if_they_spell_the_whole_reply(spelt):
     assert "Hm." in codec.decode(tokenized.tokens)
 
 
-@pytest.mark.parametrize("written", ["<think>Hm.</think>", "<think>\nHm.\n</think>"])
-def test_thoughts_are_spaced_as_the_model_spaces_them(written, monkeypatch):
+@pytest.mark.parametrize(
+    ("written", "answer"),
+    [
+        ("<think>Hm.</think>\nSo.", "So."),
+        ("<think>Hm.</think>\n\nSo.", "\n\nSo."),
+        ("<think>\nHm.\n</think>\n\nSo.", "So."),
+        ("<think>\nHm.\n</think>\nSo.", "\nSo."),
+    ],
+)
+def test_thoughts_are_spaced_as_the_model_spaces_them(written, answer, monkeypatch):
     forcing = TeacherForcing(model_of(0))
-    own = forcing.model.codec.response(f"{written}\n\nSo.")
+    own = forcing.model.codec.response(written)
     size = forcing.model.engine.model.config.vocab_size
 
     def sure_of_its_own(pairs):
@@ -250,7 +258,7 @@ def test_thoughts_are_spaced_as_the_model_spaces_them(written, monkeypatch):
             yield 30 * torch.eye(size)[(own + tokens)[: len(tokens)]]
 
     monkeypatch.setattr(forcing.model.engine, "logits", sure_of_its_own)
-    (scores,) = forcing.read([Exchange("Why?", response="So.", reasoning="Hm.", temperature=0.7)])
+    (scores,) = forcing.read([Exchange("Why?", response=answer, reasoning="Hm.", temperature=0.7)])
     assert scores.tokens == own
 
 

@@ -117,7 +117,8 @@ class Retokenizer:
             raise Irreproducible("with a tool call that the chat template does not write")
         if reply.reasoning and reply.reasoning.strip() not in turn:
             opening = "" if opens_thoughts(before) else "<think>\n"
-            turn = f"{opening}{reply.reasoning.strip()}\n</think>\n\n{(turn or text).lstrip()}"
+            gap = text.removesuffix(text.lstrip()) or ("\n\n" if is_spaced else "\n")  # Some servers keep it.
+            turn = f"{opening}{reply.reasoning.strip()}\n</think>{gap}{(turn or text).lstrip()}"
         if not (thought := (reply.reasoning or "").strip()):
             return turn
         start, _, end = turn.partition(thought)
