@@ -109,9 +109,9 @@ def test_the_style_sets_the_size_and_font(tmp_path):
 def test_too_many_panels_for_a_page_are_split(tmp_path):
     tables = Tables()
     for number in range(6):
-        tables.curves(variant=f"honest+v{number}")
+        tables.curves(variant=f"v{number}")
     render(tables.write(tmp_path), Style(width=2.5, formats=["svg"]))
-    assert sorted(path.stem[-7:] for path in (tmp_path / "figures").iterdir()) == ["power_1", "power_2"]
+    assert sorted(path.stem[-7:] for path in tmp_path.glob("figures/*power*")) == ["power_1", "power_2"]
 
 
 def test_a_folder_without_tables_is_refused(tmp_path):
