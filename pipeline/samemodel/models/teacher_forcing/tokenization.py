@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from os.path import commonprefix
 from typing import Any
 
 from samemodel.conversation import Conversation
@@ -38,11 +38,11 @@ class Retokenizer:
 
     def written_back(self, reply: Exchange, *, is_spaced: bool = True) -> Tokenization:
         """A reply that the server parsed. It dropped any line breaks between the thoughts and their tags."""
-        tokens, plain = (
-            self.codec.response(self._rendered(reply, x, is_spaced)) for x in (calls_of(reply), [])
-        )
-        calls_from = shared_length(tokens, plain) if reply.tool_calls else None
-        return Tokenization(tokens, is_rendered=True, calls_from=calls_from)
+        tokens = self.codec.response(self._rendered(reply, calls_of(reply), is_spaced))
+        if not reply.tool_calls:
+            return Tokenization(tokens, is_rendered=True)
+        plain = self.codec.response(self._rendered(reply, [], is_spaced))
+        return Tokenization(tokens, is_rendered=True, calls_from=shared_length(tokens, plain))
 
     def inside(self, text: str) -> list[int] | None:
         """The tokens of a part of a word, with no space put before it. None if there are none."""
@@ -127,7 +127,7 @@ class Retokenizer:
 
 
 def shared_length(first: list[int], second: list[int]) -> int:
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))))
+    return len(commonprefix([first, second]))  # noqa: RUF071  These are tokens, not paths.
 
 
 def unbroken(text: str) -> str:
