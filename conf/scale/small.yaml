@@ -23,6 +23,8 @@ experiments:
   replacement:
     references: [smollm2-135m-instruct]
     pool: {prompts: 100}
+  decoding:
+    pool: {prompts: 100}
   domains:
     pool: {prompts: 100}
   suspects:
