@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from functools import partial
@@ -14,7 +15,14 @@ from samemodel.errors import UserError
 from samemodel.exchange import Exchange
 from samemodel.models import quantizers
 from samemodel.models.engine import Engine
-from samemodel.models.loading import attach_adapter, choose_device, load_model, load_tokenizer, unpack
+from samemodel.models.loading import (
+    attach_adapter,
+    choose_device,
+    load_model,
+    load_tokenizer,
+    own_dtype,
+    unpack,
+)
 from samemodel.models.local import LocalModel
 from samemodel.models.text import Codec
 from tiny import DEVICE, save_tiny, tiny_model
@@ -95,6 +103,12 @@ def test_a_pickled_checkpoint_loads_only_on_request(tmp_path):
     with pytest.raises(OSError, match=r"no file named model\.safetensors"):
         load(tmp_path)
     assert distance(load(tmp_path, pickle=True), tiny_model()) < 1e-5
+
+
+@pytest.mark.parametrize(("stated", "found"), [({"dtype": "bfloat16"}, "bfloat16"), ({}, "float32")])
+def test_a_checkpoint_that_states_no_precision_is_not_rounded(tmp_path, stated, found):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "gpt2", **stated}))
+    assert own_dtype(tmp_path) == found
 
 
 def test_asking_for_a_gpu_that_is_not_there_names_the_setting(monkeypatch):

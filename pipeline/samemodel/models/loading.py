@@ -138,9 +138,9 @@ def load_model(
 
 
 def own_dtype(folder: Path, remote_code: bool = False) -> str:
-    """The precision that a checkpoint was saved in."""
+    """The precision that a checkpoint was saved in. If it does not say, float32 holds any weights exactly."""
     config = AutoConfig.from_pretrained(folder, trust_remote_code=remote_code)
-    return str(config.dtype or config.get_text_config().dtype or "bfloat16").removeprefix("torch.")
+    return str(config.dtype or config.get_text_config().dtype or "float32").removeprefix("torch.")
 
 
 def _loader(config: PreTrainedConfig) -> Any:
