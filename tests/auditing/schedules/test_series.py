@@ -122,8 +122,19 @@ def marked(rows, mark):
 @pytest.mark.parametrize("mark", ["id", "timestamp", "note"])
 def test_exports_that_overlap_count_each_row_once(day, mark):
     rows = marked(logged(range(45)), mark)
-    day(rows[:30])
-    assert day(rows[15:]).series.responses == [30, 15]
+    assert "already" not in str(day(rows[:30]))
+    later = day(rows[15:])
+    assert (later.series.responses, "had 15 of these rows already" in str(later)) == ([30, 15], True)
+
+
+def test_a_series_lists_a_test_from_the_first_day_that_gives_it_a_row(day):
+    def tests(number, temperature):
+        rows = [row | {"temperature": temperature} for row in dated(number)]
+        return set(day(rows, test="tokens", reference_samples=None).tests)
+
+    sampled = tests(1, 0.5)
+    assert sampled and "greedy" not in sampled
+    assert tests(2, 0) == tests(3, 0.5) == sampled | {"greedy"}
 
 
 def test_a_log_of_several_days_is_dated_by_its_rows_also_when_it_repeats_its_prompts(day):

@@ -46,7 +46,7 @@ class Series(Schedule):
     def __init__(self, name: str, path: Path):
         self.name, self._path, self._date = name, path, today()
         self._state = read_state(path) or State({}, [], {})
-        self._key = self._date
+        self._key, self._counted = self._date, 0  # rows of this call that an earlier one had
 
     @classmethod
     @contextmanager
@@ -90,6 +90,7 @@ class Series(Schedule):
                 f"Every row is in the series {self.name} already. If they are new responses with the same "
                 "texts, give each its time or id."
             )
+        self._counted = len(queries) - len(places)
         return Spool(
             replace(entry, exchange=replace(entry.exchange, temperature=self._state.assumed_temperature))
             if entry.exchange.temperature is None
@@ -134,9 +135,12 @@ class Series(Schedule):
         return min(found, key=lambda findings: any(finding.explains for finding in findings))
 
     def save(self) -> list[Finding]:
-        """Write its file, and say if that began the series."""
+        """Write its file. Say if that began the series, or if it had some of the rows."""
         text = f"The series {self.name} begins with this call: its cache had no earlier day of that name."
         findings = [] if self._path.exists() else [Finding("series_begun", text)]
+        if self._counted:
+            text = f"The series had {self._counted:,} of these rows already, and counts each once."
+            findings.append(Finding("counted", text))
         write_json(self._path, self._state, private=True)
         return findings
 
@@ -154,7 +158,12 @@ class Series(Schedule):
         alarm, change = (dates[place] for place in min(alarms.values())) if alarms else (None, None)
         evidence = (self._paths.max(0) / np.log(10)).round(3).tolist()
         watch = Watch(self.name, dates, tested, evidence, HORIZON, alarm, change)
-        return replace(verdict, findings=tuple(findings), series=watch)
+        # A test keeps its share of alpha for later days, but has passed nothing until it has had a row.
+        idle = {claim.name for claim in self._claims} - {
+            claim.name for claim in self._claims if any(_key(claim) in day.log_bets for day in days)
+        }
+        tests = {name: part for name, part in verdict.tests.items() if name not in idle}
+        return replace(verdict, findings=tuple(findings), tests=tests, series=watch)
 
     def _days(self, claims: Sequence[Claim], evidence: Evidence, others: Sequence[Day]) -> Iterator[Day]:
         """An endpoint's call is one day. A file's rows each have their own."""
