@@ -27,6 +27,8 @@ experiments:
     pool: {prompts: 100}
   domains:
     pool: {prompts: 100}
+  quantizers:
+    pool: {prompts: 100}
   suspects:
     pool: {prompts: 100}
   methods:
