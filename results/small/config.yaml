@@ -1,7 +1,7 @@
 scale: small
 experiment:
-- quantization
-- routing
+- decoding
+- provenance
 run: small
 cache_dir: results/cache
 overwrite: true
@@ -31,7 +31,7 @@ tests:
 - mmd
 - ks
 - combined
-'n': 100
+n: 100
 m: 100
 alpha: 0.05
 q:
@@ -328,7 +328,7 @@ hosted:
   folder: null
   scorer: smollm2-135m-instruct
   characters: 150
-  'n': 100
+  n: 100
   q:
   - 0.0
   - 0.1
@@ -501,7 +501,7 @@ hosted:
       changed: null
 compute:
   device: auto
-  threads: null
+  threads: 1
   memory_gb: null
   block: 50
 resources:
@@ -604,6 +604,10 @@ models:
     source: HuggingFaceTB/SmolLM2-360M-Instruct
     revision: null
     billions: 0.362
+  smollm3-3b:
+    source: HuggingFaceTB/SmolLM3-3B
+    revision: null
+    billions: 3.08
 variants:
   alpaca:
     model: null
@@ -1072,6 +1076,13 @@ prompt_sets:
     split: train
     column: null
     where: {}
+  gsm8k:
+    file: gsm8k_test.jsonl
+    dataset: null
+    revision: null
+    split: train
+    column: null
+    where: {}
   math500:
     file: null
     dataset: HuggingFaceH4/MATH-500
@@ -1081,6 +1092,13 @@ prompt_sets:
     where: {}
   maths:
     file: bundled:prompts/maths.jsonl
+    dataset: null
+    revision: null
+    split: train
+    column: null
+    where: {}
+  weather:
+    file: bundled:prompts/weather.jsonl
     dataset: null
     revision: null
     split: train
@@ -1367,6 +1385,107 @@ score_definitions:
   surprise:
     _target_: samemodel.stats.scores.surprise
 experiments:
+  audits:
+    description: Whole audits of logs, honest and not, some sampled otherwise than
+      they state.
+    family: audits
+    references:
+    - smollm2-135m-instruct
+    variants: []
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests: []
+    suspects: []
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      n: []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+    audits:
+      honest:
+        count: 10
+        reference: null
+        variant: honest
+        server: null
+        format: float32
+        options:
+          n: 40
+          max_tokens: 16
+          reference_samples: 10
+          temperature: 0.5
+      honest_but_warmer:
+        count: 10
+        reference: null
+        variant: warm
+        server: null
+        format: float32
+        options:
+          n: 40
+          max_tokens: 16
+          reference_samples: 10
+          temperature: 0.5
+      honest_with_top_p:
+        count: 10
+        reference: null
+        variant: top-p-80
+        server: null
+        format: float32
+        options:
+          n: 40
+          max_tokens: 16
+          reference_samples: 10
+          temperature: 0.5
+      honest_unstated:
+        count: 10
+        reference: null
+        variant: warm
+        server: null
+        format: float32
+        options:
+          n: 40
+          max_tokens: 16
+          test: tokens
+      nf4:
+        count: 10
+        reference: null
+        variant: nf4
+        server: null
+        format: float32
+        options:
+          n: 40
+          max_tokens: 16
+          reference_samples: 10
+          temperature: 0.5
+      nf4_but_colder:
+        count: 10
+        reference: null
+        variant: nf4+cold
+        server: null
+        format: float32
+        options:
+          n: 40
+          max_tokens: 16
+          reference_samples: 10
+          temperature: 0.5
+      nf4_unstated:
+        count: 10
+        reference: null
+        variant: nf4
+        server: null
+        format: float32
+        options:
+          n: 40
+          max_tokens: 16
+          test: tokens
   cooling:
     description: A provider who lowers the temperature to hide a substitute.
     family: power
@@ -1388,13 +1507,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   decoding:
     description: The right weights, sampled at another temperature or with top-p truncation.
     family: power
@@ -1412,17 +1532,18 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 200
+      prompts: 100
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   domains:
     description: Quantization, audited with code and maths prompts.
     family: power
@@ -1442,13 +1563,41 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
+  false_alarms:
+    description: How often the default verdict's tests reject an honest provider.
+    family: power
+    references:
+    - smollm2-135m-instruct
+    variants:
+    - honest
+    prompts:
+    - chat
+    routing:
+    - constant
+    more_tests:
+    - pit
+    suspects: []
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      n: []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+    audits: {}
   hosted:
     description: Public replies of hosted providers, compared with no weights and
       watched over time.
@@ -1467,13 +1616,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   jailbreak:
     description: The reference under a hidden system prompt.
     family: power
@@ -1494,13 +1644,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   methods:
     description: An audit's own tests beside RUT, on honest providers and on substitutes.
     family: power
@@ -1525,13 +1676,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   mismatch:
     description: The provider's quantizer is not among the suspects.
     family: power
@@ -1553,13 +1705,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   near_ties:
     description: 8-bit weights, by near ties at temperature 0, beside the tests of
       as many sampled tokens.
@@ -1589,7 +1742,7 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n':
+      n:
       - 10
       - 25
       m: []
@@ -1598,6 +1751,7 @@ experiments:
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   near_ties_honest:
     description: False alarms of the test of near ties, in each honest precision and
       several batch sizes.
@@ -1627,7 +1781,7 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n':
+      n:
       - 10
       - 25
       m: []
@@ -1636,6 +1790,7 @@ experiments:
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   provenance:
     description: Which listed model was each child derived from, judged by first tokens
       alone.
@@ -1654,7 +1809,7 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
@@ -1662,6 +1817,7 @@ experiments:
     benchmarks:
     - bundled
     endpoints: []
+    audits: {}
   providers:
     description: Hosted endpoints against the model that each claims to serve, beside
       a local baseline.
@@ -1681,13 +1837,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   quantization:
     description: The reference against its quantized forms, with an honest control.
     family: power
@@ -1708,13 +1865,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   quantizers:
     description: The formats that providers serve, beside bitsandbytes.
     family: power
@@ -1736,17 +1894,68 @@ experiments:
     more_tests: []
     suspects: []
     pool:
-      prompts: 200
+      prompts: 100
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
+  reasoning:
+    description: A whole audit of an honest server whose model thinks, and then calls
+      a tool.
+    family: audits
+    references:
+    - smollm3-3b
+    variants: []
+    prompts:
+    - weather
+    routing:
+    - constant
+    more_tests: []
+    suspects: []
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      n: []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+    audits:
+      thinking_with_a_tool:
+        count: 1
+        reference: null
+        variant: honest
+        server: llama-server
+        format: float16
+        options:
+          n: 10
+          max_tokens: 200
+          test: tokens
+          timeout: 1800
+          extra:
+            tools:
+            - type: function
+              function:
+                name: get_weather
+                description: Today's weather in a city.
+                parameters:
+                  type: object
+                  properties:
+                    city:
+                      type: string
+                  required:
+                  - city
   replacement:
     description: Another model served under the reference's name.
     family: power
@@ -1767,13 +1976,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   routing:
     description: A provider who picks the queries to substitute, by length or by whether
       a prompt repeats.
@@ -1795,13 +2005,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   score_aware:
     description: A provider who knows RUT's score, and serves a substitute's response
       only if it ranks as ordinary.
@@ -1826,13 +2037,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   score_selection:
     description: How well each of five scores tells a 4-bit model from the reference.
     family: score_selection
@@ -1851,13 +2063,196 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
+  servers:
+    description: Whole audits of real servers at their default settings, honest and
+      not.
+    family: audits
+    references:
+    - smollm2-135m-instruct
+    variants: []
+    prompts:
+    - gsm8k
+    routing:
+    - constant
+    more_tests: []
+    suspects: []
+    pool:
+      prompts: 200
+      responses: 10
+      references: 110
+    sweep:
+      n: []
+      m: []
+      alpha: []
+      temperature: []
+      max_new_tokens: []
+    benchmarks: []
+    endpoints: []
+    audits:
+      ollama_honest:
+        count: 10
+        reference: null
+        variant: honest
+        server: ollama
+        format: float32
+        options:
+          n: 30
+          max_tokens: 8
+          reference_samples: 10
+      ollama_q4_0:
+        count: 10
+        reference: null
+        variant: honest
+        server: ollama
+        format: q4_0
+        options:
+          n: 30
+          max_tokens: 8
+          reference_samples: 10
+      ties_transformers_bfloat16:
+        count: 5
+        reference: null
+        variant: honest
+        server: transformers
+        format: bfloat16
+        options:
+          n: 25
+          max_tokens: 40
+          temperature: 0
+          suspect: q8_0
+          extra:
+            logprobs: null
+            top_logprobs: null
+            return_token_ids: null
+      ties_transformers_float16:
+        count: 2
+        reference: null
+        variant: honest
+        server: transformers
+        format: float16
+        options:
+          n: 25
+          max_tokens: 40
+          temperature: 0
+          suspect: q8_0
+          extra:
+            logprobs: null
+            top_logprobs: null
+            return_token_ids: null
+      ties_transformers_float32:
+        count: 2
+        reference: null
+        variant: honest
+        server: transformers
+        format: float32
+        options:
+          n: 25
+          max_tokens: 40
+          temperature: 0
+          suspect: q8_0
+          extra:
+            logprobs: null
+            top_logprobs: null
+            return_token_ids: null
+      ties_vllm_bfloat16:
+        count: 5
+        reference: null
+        variant: honest
+        server: vllm
+        format: bfloat16
+        options:
+          n: 25
+          max_tokens: 40
+          temperature: 0
+          suspect: q8_0
+          extra:
+            logprobs: null
+            top_logprobs: null
+            return_token_ids: null
+      ties_llama_bfloat16:
+        count: 2
+        reference: null
+        variant: honest
+        server: llama-server
+        format: bfloat16
+        options:
+          n: 25
+          max_tokens: 40
+          temperature: 0
+          suspect: q8_0
+          extra:
+            logprobs: null
+            top_logprobs: null
+            return_token_ids: null
+      ties_llama_float16:
+        count: 2
+        reference: null
+        variant: honest
+        server: llama-server
+        format: float16
+        options:
+          n: 25
+          max_tokens: 40
+          temperature: 0
+          suspect: q8_0
+          extra:
+            logprobs: null
+            top_logprobs: null
+            return_token_ids: null
+      ties_llama_float32:
+        count: 2
+        reference: null
+        variant: honest
+        server: llama-server
+        format: float32
+        options:
+          n: 25
+          max_tokens: 40
+          temperature: 0
+          suspect: q8_0
+          extra:
+            logprobs: null
+            top_logprobs: null
+            return_token_ids: null
+      ties_llama_q8_0:
+        count: 10
+        reference: smollm2-360m-instruct
+        variant: honest
+        server: llama-server
+        format: q8_0
+        options:
+          n: 50
+          max_tokens: 40
+          temperature: 0
+          suspect: q8_0
+          extra:
+            logprobs: null
+            top_logprobs: null
+            return_token_ids: null
+      ties_llama_q8_0_chosen:
+        count: 4
+        reference: smollm2-360m-instruct
+        variant: honest
+        server: llama-server
+        format: q8_0
+        options:
+          n: 33
+          max_tokens: 12
+          temperature: 0
+          suspect: q8_0
+          extra:
+            logprobs: null
+            top_logprobs: null
+            return_token_ids: null
+          choose_from: 125
   sft:
     description: The reference after each epoch of LoRA fine-tuning.
     family: power
@@ -1876,13 +2271,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   suspects:
     description: Our tests beside the paper's, on honest providers in three precisions
       and on the suspected quantizers.
@@ -1908,13 +2304,14 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n': []
+      n: []
       m: []
       alpha: []
       temperature: []
       max_new_tokens: []
     benchmarks: []
     endpoints: []
+    audits: {}
   sweeps:
     description: How power depends on the queries, references, level, temperature
       and response length.
@@ -1934,7 +2331,7 @@ experiments:
       responses: 10
       references: 110
     sweep:
-      'n':
+      n:
       - 10
       - 20
       - 50
@@ -1952,3 +2349,4 @@ experiments:
       - 10
     benchmarks: []
     endpoints: []
+    audits: {}
