@@ -12,6 +12,7 @@ from samemodel import UserError
 from samemodel.cli import main
 from samemodel.jobs.context import Context, Runtime, make
 from samemodel.store.cache import Cache
+from samemodel.store.pools import Pools
 from samemodel.store.pruning import find_surplus
 from samemodel.workflow.plan.run import plan_run
 from tiny_lineage import OPENINGS, write_lines
@@ -198,6 +199,11 @@ def test_a_plug_in_test_of_texts_and_a_new_score_need_no_model(project, moved):
     folder = Path(__file__).parents[2] / "examples/my-conf"
     again(f"config_dir={folder}", "tests=[bigrams,mean_rank]", "q=[0]", "n=4")
     assert project.table("power", "again")["test"].tolist() == ["bigrams", "mean_rank"]
+
+
+def test_every_committed_experiment_has_its_pools():
+    small = Path(__file__).parents[2] / "results/small"
+    assert set(Pools(small).experiments) == set(json.loads((small / "run.json").read_text())["experiments"])
 
 
 def test_the_committed_rows_come_from_the_committed_pool(project):
