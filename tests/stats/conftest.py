@@ -11,10 +11,11 @@ from samemodel.stats.mmd import mmd
 from samemodel.stats.pool import Design, Pool
 from samemodel.stats.power import power_curves
 from samemodel.stats.rut import rut
+from samemodel.stats.sequential import sequential
 from samemodel.stats.surprise import Fisher
 
 COMBINED = Bonferroni({"rut": (rut, 0.5), "surprise": (Fisher("surprise"), 0.5)})
-TESTS = {"rut": rut, "mmd": mmd, "ks": ks, "combined": COMBINED, "lr": lr}
+TESTS = {"rut": rut, "mmd": mmd, "ks": ks, "combined": COMBINED, "lr": lr, "sequential": sequential}
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from samemodel.stats.intervals import power_interval
-from samemodel.stats.pool import Pool
+from samemodel.stats.pool import Pool, Ratios
 
 
 def test_power_climbs_with_q(curves_of, make_pool, make_design):
@@ -50,6 +50,18 @@ def test_the_interval_from_a_few_values_of_q_holds_the_auc_from_many(curves_of, 
     )
     assert few.auc + 0.1 < many.auc < few.auc_high
     assert many.auc_high == pytest.approx(np.trapezoid(many.ci_high, many.q))
+
+
+@pytest.mark.parametrize("test", ["rut", "mmd", "ks", "combined", "lr", "sequential"])
+def test_the_power_at_one_q_does_not_depend_on_the_others(curves_of, make_pool, make_design, test):
+    null, target = np.split(np.random.default_rng(0).normal(size=(40, 6, 1)), [4], axis=1)
+    pool = replace(make_pool(shift=0.1), ratios=Ratios((null,), target + 0.5, target))
+    pool = replace(pool, other_scores={"surprise": (pool.reference_scores, pool.target_scores)})
+    alone, among = (
+        curves_of(pool, make_design(q=q, lr_permutations=39), seed=0, tests=(test,))[0]
+        for q in [(0.5,), (0.5, *np.linspace(0, 1, 11))]
+    )
+    assert (alone.power[0], alone.ci_high[0]) == (among.power[0], among.ci_high[0])
 
 
 def test_serving_repeated_prompts_honestly_blinds_only_mmd(curves_of, make_pool, make_design):

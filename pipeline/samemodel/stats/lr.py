@@ -17,7 +17,7 @@ from samemodel.stats.hypothesis import SUSPECTS, Test
 from samemodel.stats.intervals import Floats
 from samemodel.stats.observed import Bounds, Effect, Mask, Observed
 from samemodel.stats.pool import Design, Pool, Ratios
-from samemodel.stats.trials import BATCH_CELLS, Batch, Trials
+from samemodel.stats.trials import BATCH_CELLS, USUAL_Q_VALUES, Batch, Trials
 
 SHARES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1])  # the values of q that the statistic tries
 AUDIT_PERMUTATIONS = 9999
@@ -117,7 +117,7 @@ def lr_batches(trials: Trials) -> Iterator[tuple[Batch, Scores, list[Scores]]]:
     _, width, suspects = ratios.nulls[0].shape
     narrow = replace(trials, design=replace(design, m=width - 1), first=(width, ratios.target.shape[1]))
     cells = (
-        suspects * len(SHARES) * max(len(design.q) * max(design.lr_permutations, design.n), design.n * width)
+        suspects * len(SHARES) * max(USUAL_Q_VALUES * max(design.lr_permutations, design.n), design.n * width)
     )
     for batch in narrow.batches(cells):
         _, honest, substitutes = batch.take(ratios.nulls[0], ratios.target)

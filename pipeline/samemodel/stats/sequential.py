@@ -9,7 +9,7 @@ from samemodel.stats.bets import log_mean, log_wealth, on_ranks
 from samemodel.stats.hypothesis import Test
 from samemodel.stats.intervals import Floats
 from samemodel.stats.observed import Bounds, Mask, Observed
-from samemodel.stats.trials import Trials
+from samemodel.stats.trials import USUAL_Q_VALUES, Trials
 
 HORIZON = 90  # days, over which a series has a false alarm with chance alpha at most
 
@@ -31,7 +31,7 @@ class Sequential(Test):
     def paths(self, trials: Trials) -> Iterator[Floats]:
         """For each batch, the log of the wealth after each query, shaped (q, trials, n)."""
         design = trials.design
-        for batch in trials.batches(len(design.q) * design.n * 12):
+        for batch in trials.batches(USUAL_Q_VALUES * design.n * 12):
             one, two = (batch.samples(*trials.pool.scores(name)) for name in (self.score, "log_rank"))
             honest = on_ranks(one.honest, one.references, two.honest, two.references)
             substitutes = on_ranks(one.substitutes, one.references, two.substitutes, two.references)

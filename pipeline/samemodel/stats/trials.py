@@ -19,6 +19,9 @@ RESAMPLED_POOLS = 32
 TRIALS_PER_RESAMPLED_POOL = 16
 
 BATCH_CELLS = 2_000_000
+# A batch is sized for this many values of q, whatever the run has. The draws depend on its size, and the
+# power at one q must not change with the others that are asked for.
+USUAL_Q_VALUES = 21
 
 
 @dataclass(frozen=True)
