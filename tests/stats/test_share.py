@@ -43,10 +43,14 @@ def test_accuracy_sums_up_the_estimates_of_the_designs_own_trials(make_pool, mak
     reference, target, own = (rng.normal(mean, size=(40, 4, 1)) for mean in (-1, 1, 1))
     pool = replace(make_pool(), ratios=Ratios((reference,), target, own))
     trials = Trials(pool, make_design(trials=60), seed=0)
-    batch, served, (null,) = next(lr_batches(trials))
+    drawn = [
+        (served[:, t], null[t], own[prompts])
+        for batch, served, (null,) in lr_batches(trials)
+        for t, prompts in enumerate(batch.prompts)
+    ]
     found = accuracy(trials)
     for at, q in enumerate(trials.design.q):
-        singly = [estimate_share(served[at, t], null[t], own[batch.prompts[t]]) for t in range(60)]
+        singly = [estimate_share(served[at], *others) for served, *others in drawn[:60]]
         estimate, low, high, _ = np.array(singly)[..., 0].T
         covered = sum(a <= q <= b for a, b in zip(low, high, strict=True))
         assert [found.estimate[at, 0], found.width[at, 0], found.covered[at, 0]] == pytest.approx(
